@@ -1,0 +1,1 @@
+"""Tells a site which of its new items will end up popular."""

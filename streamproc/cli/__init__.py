@@ -1,0 +1,1 @@
+"""Argument handling, one file a command."""

@@ -1,0 +1,1 @@
+"""Event and record types, decoding and validation."""

@@ -1,0 +1,1 @@
+"""Reading, sorting, simulating and replaying files."""

@@ -1,0 +1,1 @@
+"""The Redis layout, its scripts and its format version."""

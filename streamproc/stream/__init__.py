@@ -1,0 +1,1 @@
+"""The Faust worker, and Kafka in and out."""
