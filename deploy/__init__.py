@@ -1,0 +1,1 @@
+"""Ways to run streamproc and the servers it needs."""

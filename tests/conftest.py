@@ -1,0 +1,32 @@
+"""Real servers shared by the whole run. A test that stops or reconfigures a server starts its own from deploy.local."""
+
+import os
+import uuid
+from types import SimpleNamespace
+
+import pytest
+
+from deploy.local import Kafka, Redis
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """A broker at `.address`: the one that STREAMPROC_TEST_KAFKA names, or else a new one."""
+    if address := os.environ.get("STREAMPROC_TEST_KAFKA"):
+        yield SimpleNamespace(address=address)
+    else:
+        with Kafka(tmp_path_factory.mktemp("kafka")) as broker:
+            yield broker
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    """A Redis at `.url`."""
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def name():
+    """A value for --name that no other test uses."""
+    return f"test-{uuid.uuid4().hex[:12]}"
