@@ -1,7 +1,7 @@
 """Turning JSON messages into a table of events. A bad event is set aside with its reason, and harms no other."""
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import tzinfo
 from itertools import compress
 from typing import Any, NamedTuple
@@ -11,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events
-from streamproc.events.times import EPOCH_END, EPOCH_UNITS, MAX_AHEAD, NEVER, parse_time
+from streamproc.events.time_columns import read_times, too_far_ahead
+from streamproc.events.times import NEVER
 from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, Event
 
 RAW_BYTES = 4096
+TOO_LONG = "the message or line is over the limit of 1 MiB"
+NOT_UTF8 = "the text is not UTF-8; for a file, name its encoding with --encoding"
 
 _decode_event: Callable[[Any], Event] = msgspec.json.Decoder(Event).decode
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _KINDS = {event_type: kind for kind, event_type in enumerate(EVENT_TYPES)}
 
 # A comprehension that names its attribute runs three times as fast as `operator.attrgetter`.
@@ -56,53 +58,81 @@ class Decoded(NamedTuple):
 
 def decode(messages: Sequence[bytes | None], now: int, timezone: tzinfo | None = None) -> Decoded:
     """Decode messages that each hold an event or an array of events. `now` is the machine's time."""
+    objects, failed = _decode_plain(messages)
     refusals: list[Refusal] = []
     raws: Sequence[Any] = messages
-    try:
-        if max(map(len, raws), default=0) > MAX_MESSAGE_BYTES:
-            raise TypeError
-        objects, places = list(map(_decode_event, raws)), np.arange(len(raws))
-    except (TypeError, *_UNREADABLE):
-        objects, raws, places = _decode_singly(messages, refusals)
+    places = np.arange(len(messages))
+    if failed:
+        places = np.delete(places, failed)
+        in_arrays = []
+        for place, raw in split_messages(((place, messages[place]) for place in failed), refusals):
+            if event := attempt(_decode_event, place, raw, refusals):
+                objects.append(event)
+                in_arrays.append((place, raw))
+        raws = [messages[place] for place in places.tolist()] + [raw for _, raw in in_arrays]
+        places = np.append(places, np.array([place for place, _ in in_arrays], np.int64))
     events, faults = tabulate(objects, now, timezone)
     if faults:
-        refusals += [_refusal(int(places[at]), reason, raws[at]) for at, reason in faults.items()]
-        refusals.sort()
+        refusals += [refusal(int(places[at]), reason, raws[at]) for at, reason in faults.items()]
         places = np.delete(places, list(faults))
-    return Decoded(events, places, refusals)
+    return in_message_order(Decoded(events, places, refusals)) if failed or faults else Decoded(events, places, [])
 
 
-def _refusal(message: int, reason: str, raw: bytes | msgspec.Raw) -> Refusal:
+def in_message_order(decoded: Decoded) -> Decoded:
+    """Put events and refusals in the order of their messages. Those of one message keep their order."""
+    order = decoded.messages.argsort(kind="stable")
+    refusals = sorted(decoded.refusals, key=lambda refused: refused.message)
+    return Decoded(decoded.events.take(order), decoded.messages[order], refusals)
+
+
+def refusal(message: int, reason: str, raw: bytes | msgspec.Raw) -> Refusal:
+    """A refusal that keeps the start of the event as text."""
     return Refusal(message, reason, bytes(raw)[:RAW_BYTES].decode(errors="replace"))
 
 
-def _decode_singly(
-    messages: Sequence[bytes | None], refusals: list[Refusal]
-) -> tuple[list[Event], list[Any], NDArray[np.int64]]:
-    objects: list[Event] = []
-    raws: list[Any] = []
-    places: list[int] = []
+def attempt(decoder: Callable[[Any], Any], place: int, raw: Any, refusals: list[Refusal]) -> Any:
+    """The decoded value, or None after adding a refusal."""
+    try:
+        return decoder(raw)
+    except RecursionError:
+        refusals.append(refusal(place, "the JSON is nested too deeply", raw))
+    except UnicodeDecodeError:
+        refusals.append(refusal(place, NOT_UTF8, raw))
+    except msgspec.DecodeError as error:
+        refusals.append(refusal(place, str(error)[:200], raw))
+    return None
 
-    def attempt(decoder: Callable[[Any], Any], place: int, raw: Any) -> Any:
-        try:
-            return decoder(raw)
-        except _UNREADABLE as error:
-            reason = "the JSON is nested too deeply" if isinstance(error, RecursionError) else str(error)[:200]
-            refusals.append(_refusal(place, reason, raw))
-            return ()
 
-    for place, message in enumerate(messages):
+def split_messages(messages: Iterable[tuple[int, bytes | None]], refusals: list[Refusal]) -> Iterator[tuple[int, Any]]:
+    """The JSON of each event in these placed messages. Null and oversized messages, and broken arrays, are refused."""
+    for place, message in messages:
         if message is None:
             refusals.append(Refusal(place, "the message has no value", ""))
         elif len(message) > MAX_MESSAGE_BYTES:
-            refusals.append(_refusal(place, "the message is over the limit of 1 MiB", message))
+            refusals.append(refusal(place, TOO_LONG, message))
+        elif message.lstrip()[:1] == b"[":
+            yield from ((place, raw) for raw in attempt(_decode_array, place, message, refusals) or ())
         else:
-            for raw in attempt(_decode_array, place, message) if message.lstrip()[:1] == b"[" else (message,):
-                if event := attempt(_decode_event, place, raw):
-                    objects.append(event)
-                    raws.append(raw)
-                    places.append(place)
-    return objects, raws, np.array(places, np.int64)
+            yield place, message
+
+
+def _decode_plain(messages: Sequence[Any]) -> tuple[list[Event], list[int]]:
+    """The events of the messages that hold one well-typed event, and the places of the others."""
+    try:
+        too_long = max(map(len, messages), default=0) > MAX_MESSAGE_BYTES
+    except TypeError:
+        too_long = True
+    if too_long:
+        messages = [b"" if raw is None or len(raw) > MAX_MESSAGE_BYTES else raw for raw in messages]
+    objects: list[Event] = []
+    failed: list[int] = []
+    rest = map(_decode_event, messages)
+    while len(objects) + len(failed) < len(messages):
+        try:
+            objects.extend(rest)  # after an error it keeps what it has, and `rest` goes on from the next message
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            failed.append(len(objects) + len(failed))
+    return objects, failed
 
 
 def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> tuple[Events, dict[int, str]]:
@@ -123,7 +153,8 @@ def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> 
             if name in ROW_SPANS or name in DETAIL_SPANS:
                 column, wrong = _spans(values, strings, MAX_MESSAGE_BYTES if name == "text" else MAX_ID_BYTES)
             elif name in ("ts", "posted"):
-                column, wrong = _times(values, now, timezone)
+                column, wrong = read_times(values, timezone)
+                wrong |= too_far_ahead(column, now)
             else:
                 column, wrong = _numbers(values, absent=int(name == "value")), {}
             faults.update({int(places[at]): f"`{name}` {reason}" for at, reason in wrong.items()})
@@ -162,32 +193,3 @@ def _spans(values: list[Any], strings: bytearray, limit: int) -> tuple[NDArray[n
     spans = (starts + len(strings)) << SIZE_BITS | sizes & SIZE_MASK
     strings += joined
     return spans, dict.fromkeys(np.flatnonzero(sizes > limit).tolist(), f"is longer than {limit} bytes")
-
-
-def _times(values: list[Any], now: int, timezone: tzinfo | None) -> tuple[NDArray[np.int64], dict[int, str]]:
-    """Give the values in microseconds, NEVER for an absent one, and the faults by place."""
-    faults: dict[int, str] = {}
-    times = _times_of_one_unit(values)
-    if times is None:
-        parsed = [NEVER] * len(values)
-        for at, value in enumerate(values):
-            try:
-                if value is not None:
-                    parsed[at] = parse_time(value, timezone)
-            except ValueError as error:
-                faults[at] = str(error)
-        times = np.array(parsed, np.int64)
-    ahead = np.flatnonzero((times > now + MAX_AHEAD) & (times != NEVER)).tolist()
-    return times, faults | dict.fromkeys(ahead, "is over 5 minutes ahead of this machine's clock")
-
-
-def _times_of_one_unit(values: list[Any]) -> NDArray[np.int64] | None:
-    try:
-        numbers = np.frombuffer(array("q", values), np.int64)
-    except (TypeError, OverflowError):
-        return None
-    least, most = int(numbers.min()), int(numbers.max())
-    for start, unit in EPOCH_UNITS:
-        if start <= least and most < min(start * 1000, EPOCH_END):
-            return numbers * unit
-    return None

@@ -34,6 +34,29 @@ class Events(NamedTuple):
         """The events at these positions. They share this table's details and strings."""
         return self._replace(rows=self.rows[chosen] if isinstance(chosen, slice) else self.rows.take(chosen))
 
+    def sizes(self) -> NDArray[np.int64]:
+        """The bytes that each event would take in a compact table."""
+        extra = DETAIL.itemsize + sum(self.details[name] & SIZE_MASK for name in DETAIL_SPANS)
+        sizes: NDArray[np.int64] = np.append(extra, 0)[self.rows["detail"]] + ROW.itemsize
+        return sizes + (self.rows["item"] & SIZE_MASK) + (self.rows["user"] & SIZE_MASK)
+
+    def compact(self) -> "Events":
+        """The same events, with only their own details and strings."""
+        rows = self.rows.take(np.arange(len(self.rows)))
+        detailed = np.flatnonzero(rows["detail"] >= 0)
+        details = self.details.take(rows["detail"][detailed])
+        rows["detail"][detailed] = np.arange(len(detailed))
+        columns = [rows[name] for name in ROW_SPANS] + [details[name] for name in DETAIL_SPANS]
+        spans = np.concatenate(columns)
+        sizes = spans & SIZE_MASK
+        starts = sizes.cumsum() - sizes
+        origins = np.repeat((spans >> SIZE_BITS) - starts, sizes)  # for each byte kept, how far it moves
+        origins += np.arange(len(origins))
+        moved = starts << SIZE_BITS | sizes
+        for column in columns:
+            column[:], moved = moved[: len(column)], moved[len(column) :]
+        return Events(rows, details, self.strings.take(origins))
+
     def texts(self, spans: NDArray[np.int64]) -> list[bytes]:
         """The strings at these spans, in UTF-8."""
         strings, starts = self.strings.data, spans >> SIZE_BITS

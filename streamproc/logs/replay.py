@@ -1,0 +1,48 @@
+"""Running logs through the engine and writing what comes out."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from streamproc.engine.engine import Engine
+from streamproc.events.records import ItemRecord, Profile, Ranking, Rejection
+from streamproc.logs.output import open_records, require_distinct
+from streamproc.logs.reading import Log, read_logs
+from streamproc.logs.summary import summarise
+from streamproc.settings import Rules
+from streamproc.sources.source import Source
+
+
+class Outputs(NamedTuple):
+    """Where each kind of record goes: a path, "-" for standard output, or None for nowhere."""
+
+    records: str | None = None
+    profiles: str | None = None
+    rankings: str | None = None
+    rejected: str | None = None
+
+
+def replay(
+    sources: Sequence[Source], engine: Engine, rules: Rules, outputs: Outputs, *, finish: bool = False
+) -> tuple[Log, list[str]]:
+    """Replay the sources, and give their counts and the lines of a summary.
+
+    No file appears unless the replay reaches its end. If every event is rejected, only the rejections are written.
+    """
+    require_distinct([source.path for source in sources], outputs)
+    with open_records(outputs.rejected, Rejection) as reject, ExitStack() as stack:
+        log = read_logs(sources, rules.timezone, reject if outputs.rejected else None, show_progress=True)
+        if log.failed and not log.accepted:
+            return log, log.report()
+        write = stack.enter_context(open_records(outputs.records, ItemRecord))
+        write_rankings = stack.enter_context(open_records(outputs.rankings, Ranking))
+        write_profiles = stack.enter_context(open_records(outputs.profiles, Profile))
+        for events in log:
+            write(engine.apply(events))
+        rankings = engine.rankings()
+        write_rankings(rankings)
+        if finish:
+            write(engine.finish())
+        if outputs.profiles:
+            write_profiles(engine.profiles())
+    return log, log.report() + summarise(engine.counts(), rankings, rules)
