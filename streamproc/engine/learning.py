@@ -1,0 +1,191 @@
+"""Lessons: the only way in which votes change what is known of voters, authors, venues and the site.
+
+A contest writes a lesson and this worker learns it at once. Other workers learn the same lesson from the store.
+"""
+
+from streamproc.engine.ballots import ballots_of
+from streamproc.engine.containers import USED, expect_row, expect_slot, extend, find, insert, reserve
+from streamproc.engine.keys import subkey
+from streamproc.engine.state import CREDITED, DELETED, EXPIRED, FORGOTTEN, PREDICTED, SETTLED, State
+from streamproc.jit import Array, Record, compiled, kernel, prefetch, refer
+from streamproc.models import forecast
+from streamproc.models.popularity import popularity
+from streamproc.models.profile import add_evidence, solve_lean
+
+_AHEAD = 8
+
+
+@compiled
+def is_forgotten(voter: Record, ts: int) -> bool:
+    """Whether something the user did at this time must leave no trace in their record."""
+    return bool(voter.erased and ts <= voter.forgotten)
+
+
+@compiled
+def freshen_lean(state: State, voter: Record) -> None:
+    """Bring the voter's 2 pi_c - 1 up to date with their evidence."""
+    if voter.stale:
+        state.progress[0].lean_sum -= voter.lean
+        voter.lean, voter.stale = solve_lean(voter), False
+        state.progress[0].lean_sum += voter.lean
+
+
+@compiled
+def freshen_leans(state: State) -> None:
+    """Bring every voter's lean up to date."""
+    stale, count = state.stale.rows, state.stale.sizes[USED]
+    for at in range(count):
+        prefetch(state.voters.rows, stale[min(at + _AHEAD, count - 1)])
+        freshen_lean(state, state.voters.rows[stale[at]])
+    state.stale.sizes[USED] = state.progress[0].fresh_evidence = 0
+
+
+@compiled
+def _erase(state: State, key: int, ts: int) -> None:
+    row = insert(state.voters, key)
+    voter, progress = state.voters.rows[row], state.progress[0]
+    if not is_forgotten(voter, ts):
+        progress.profiled -= voter.evidence > 0
+        progress.lean_sum -= voter.lean
+        trail = voter.trail
+        state.voters.rows[row] = state.voters.rows[0]
+        voter.key, voter.trail, voter.erased, voter.forgotten = key, trail, True, ts
+
+
+@compiled
+def _credit_voters(state: State, lesson: Record, ballots: Array) -> None:
+    setup, progress, voters = state.setup[0], state.progress[0], state.voters.rows
+    standing = lesson.up + lesson.down
+    takes_back = lesson.was_up + lesson.was_down >= setup.early_votes
+    credits = (lesson.kind == CREDITED or lesson.kind == SETTLED) and standing >= setup.early_votes
+    is_evidence = lesson.kind == SETTLED and standing >= setup.min_votes
+    ended = popularity(lesson.up, lesson.down)
+    for at in range(len(ballots)):
+        prefetch(voters, ballots[min(at + _AHEAD, len(ballots) - 1)].voter)
+        ballot = ballots[at]
+        voter = voters[ballot.voter]
+        if is_forgotten(voter, ballot.ts):
+            continue
+        before = ballot.before if ballot.credits == lesson.credits else ballot.value
+        if takes_back and before:
+            forecast.credit_voter(voter, before, lesson.was_up, lesson.was_down, -1)
+        if credits and ballot.value:
+            forecast.credit_voter(voter, ballot.value, lesson.up, lesson.down, 1)
+        if is_evidence and ballot.value:
+            progress.profiled += voter.evidence == 0
+            progress.fresh_evidence += 1
+            add_evidence(voter, ballot.value * ended)
+            if not voter.stale:
+                voter.stale = True
+                state.stale.rows[extend(state.stale, 1)] = ballot.voter
+
+
+@compiled
+def _credit_item(state: State, lesson: Record, cases: Array) -> None:
+    setup, site = state.setup[0], state.site[0]
+    for sign in (-1, 1):
+        up, down = (lesson.was_up, lesson.was_down) if sign < 0 else (lesson.up, lesson.down)
+        author_key, venue_key = (lesson.was_author, lesson.was_venue) if sign < 0 else (lesson.author, lesson.venue)
+        if up + down >= setup.early_votes and (sign < 0 or lesson.kind != EXPIRED):
+            author = state.voters.rows[insert(state.voters, author_key) if author_key else 0]
+            venue = state.venues.rows[insert(state.venues, venue_key) if venue_key else 0]
+            has_author = author_key != 0 and not is_forgotten(author, lesson.since)
+            forecast.credit_item(site, author, venue, has_author, venue_key != 0, up, down, sign)
+        if up + down >= setup.min_votes and (sign < 0 or (lesson.kind != DELETED and lesson.kind != EXPIRED)):
+            for at in range(lesson.credited_cases if sign < 0 else len(cases)):
+                forecast.teach(site, cases[at], up, down, setup.popular, sign)
+    if lesson.kind != CREDITED:
+        graded = lesson.kind == SETTLED and lesson.up + lesson.down >= setup.min_votes
+        for at in range(len(cases)):
+            forecast.conclude(site, cases[at], lesson.up, lesson.down, graded, setup.popular)
+
+
+@compiled
+def _learn(state: State, lesson: Record, ballots: Array, cases: Array) -> None:
+    if lesson.kind == FORGOTTEN:
+        _erase(state, lesson.author, lesson.since)
+    elif lesson.kind == PREDICTED:
+        forecast.notice(state.site[0], cases[0])
+    else:
+        _credit_voters(state, lesson, ballots)
+        _credit_item(state, lesson, cases)
+
+
+@compiled
+def _new_lesson(state: State, kind: int) -> Record:
+    lesson = state.lessons.rows[extend(state.lessons, 1)]
+    lesson.kind, lesson.ballots, lesson.cases = kind, 0, 0
+    return lesson
+
+
+@compiled
+def _attach_case(state: State, lesson: Record, case: Record) -> None:
+    state.lesson_cases.rows[extend(state.lesson_cases, 1)] = case
+    lesson.cases += 1
+
+
+@compiled
+def _give(state: State, lesson: Record, ballots: Array) -> None:
+    """Learn the newest lesson, and keep it if others need it."""
+    end = state.lesson_cases.sizes[USED]
+    _learn(state, lesson, ballots, state.lesson_cases.rows[end - lesson.cases : end])
+    if state.setup[0].shared:
+        lesson.ballots, first = len(ballots), extend(state.lesson_ballots, len(ballots))
+        for at in range(len(ballots)):
+            state.lesson_ballots.rows[first + at] = ballots[at]
+    else:
+        state.lessons.sizes[USED] = state.lesson_cases.sizes[USED] = 0
+
+
+@compiled
+def teach_tally(state: State, item: Record, contest: Record, kind: int) -> None:
+    """Replace what the item's votes last taught with what they teach now. It needs `room_for` the contest."""
+    setup = state.setup[0]
+    if not contest.revisions and contest.up + contest.down < setup.min_votes:
+        return
+    lesson = _new_lesson(state, kind)
+    lesson.author, lesson.venue, lesson.since = item.author, item.venue, item.opened
+    lesson.was_author = item.author if contest.credited_author else 0
+    lesson.was_venue = item.venue if contest.credited_venue else 0
+    lesson.was_up, lesson.was_down = contest.credited_up, contest.credited_down
+    lesson.up, lesson.down = contest.up, contest.down
+    lesson.credits, lesson.credited_cases = contest.credits, contest.credited_cases
+    for revision in range(contest.revision + 1 if contest.revisions else 0):
+        _attach_case(state, lesson, state.cases.rows[find(state.cases, subkey(item.key, revision))])
+    contest.credited_up, contest.credited_down, contest.credited_cases = contest.up, contest.down, lesson.cases
+    contest.credited_author, contest.credited_venue = item.author != 0, item.venue != 0
+    contest.credits += 1
+    _give(state, lesson, ballots_of(state, contest))
+
+
+@compiled
+def teach_prediction(state: State, case: Record) -> None:
+    """Tell the forecast of a prediction it made."""
+    lesson = _new_lesson(state, PREDICTED)
+    _attach_case(state, lesson, case)
+    _give(state, lesson, state.ballots.rows[:0])
+
+
+@compiled
+def teach_erasure(state: State, user: int, ts: int) -> None:
+    """Erase what is known of a user."""
+    lesson = _new_lesson(state, FORGOTTEN)
+    lesson.author, lesson.since = user, ts
+    _give(state, lesson, state.ballots.rows[:0])
+
+
+@kernel
+def learn_lessons(memory: State, lessons: Array, ballots: Array, cases: Array, done: Array) -> bool:
+    """Learn stored lessons. `done` counts the lessons, ballots and cases behind; false asks for room."""
+    state, last = refer(memory), len(ballots) - 1
+    while done[0] < len(lessons):
+        lesson = lessons[done[0]]
+        if state.alarm[0] or not (reserve(state.voters, lesson.ballots) and reserve(state.stale, lesson.ballots)):
+            return False
+        for at in range(done[1], done[1] + lesson.ballots):
+            expect_slot(state.voters, ballots[min(at + 2 * _AHEAD, last)].key)
+            expect_row(state.voters, ballots[min(at + _AHEAD, last)].key)
+            ballots[at].voter = insert(state.voters, ballots[at].key)
+        _learn(state, lesson, ballots[done[1] : done[1] + lesson.ballots], cases[done[2] : done[2] + lesson.cases])
+        done[0], done[1], done[2] = done[0] + 1, done[1] + lesson.ballots, done[2] + lesson.cases
+    return True

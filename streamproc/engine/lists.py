@@ -1,0 +1,68 @@
+"""Ranked lists: one for the site, each category and each venue, under each signal."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from streamproc.engine.ballots import room_for
+from streamproc.engine.containers import USED, extend, reserve
+from streamproc.engine.moderation import is_hidden
+from streamproc.engine.predicting import rescore_votes
+from streamproc.engine.state import VOTES, State
+from streamproc.events.records import Ranked, Ranking, Signal
+from streamproc.events.times import MILLISECOND
+from streamproc.jit import kernel, refer
+
+ListName: TypeAlias = tuple[Signal, str | None, str | None]  # the signal, then a venue or a category or neither
+# An item that may be on lists: minus its score, minus its opening time, its id, and then its signal, venue, category,
+# whether it is private, and its shard. So the best sorts first.
+Listed: TypeAlias = tuple[float, int, str, Signal, str | None, str | None, bool, int]
+
+
+@kernel
+def find_listed(memory: State) -> bool:
+    """Fill `listings` with every contest that may be on a list now. False asks for room."""
+    state = refer(memory)
+    setup, progress = state.setup[0], state.progress[0]
+    state.listings.sizes[USED] = 0
+    if not reserve(state.listings, state.contests.sizes[USED]):
+        return False
+    for number in range(state.contests.sizes[USED]):
+        contest, signal = state.contests.rows[number], number & 1
+        if not contest.revisions or contest.first_predicted + setup.rank_window <= progress.now:
+            continue
+        item = state.items.rows[number >> 1]
+        if signal == VOTES and contest.up + contest.down < setup.early_votes:
+            continue
+        if (progress.posts_seen and not item.dated) or is_hidden(state, item.key):
+            continue
+        if contest.scored_up != contest.up or contest.scored_down != contest.down:
+            if not room_for(state, contest):
+                return False
+            if signal == VOTES:
+                rescore_votes(state, item, contest, state.notices.rows[state.notices.sizes[USED]])
+        listing = state.listings.rows[extend(state.listings, 1)]
+        listing.key, listing.opened, listing.venue, listing.category = item.key, item.opened, item.venue, item.category
+        listing.score, listing.signal, listing.private = contest.score, signal, item.private
+    return True
+
+
+def best(listed: Iterable[Listed], top: int) -> dict[ListName, list[Listed]]:
+    """The first `top` of every list that has any."""
+    lists: dict[ListName, list[Listed]] = defaultdict(list)
+    for entry in sorted(listed):
+        _, _, _, signal, venue, category, private, _ = entry
+        if venue is not None and len(members := lists[signal, venue, None]) < top:
+            members.append(entry)
+        if not private:
+            if len(members := lists[signal, None, None]) < top:
+                members.append(entry)
+            if category is not None and len(members := lists[signal, None, category]) < top:
+                members.append(entry)
+    return dict(lists)
+
+
+def ranking(name: ListName, members: list[Listed], now: int) -> Ranking:
+    """The record of one list."""
+    items = [Ranked(rank, entry[2], 0.0 - entry[0]) for rank, entry in enumerate(members, 1)]
+    return Ranking(signal=name[0], venue=name[1], category=name[2], ts=now // MILLISECOND, items=items)

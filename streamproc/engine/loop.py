@@ -1,0 +1,92 @@
+"""The loop that applies events one after another. Nothing in it can see a later event."""
+
+import numpy as np
+
+from streamproc.engine.casting import cast, post
+from streamproc.engine.containers import expect_row, expect_slot, find
+from streamproc.engine.items import advance
+from streamproc.engine.keys import key_of, shard_of
+from streamproc.engine.moderation import ban, delete, forget, hide
+from streamproc.engine.state import LIKES, VOTES, State, fields
+from streamproc.events.table import Events
+from streamproc.events.types import BAN, DELETE, FORGET, HIDE, LIKE, POST, VOTE
+from streamproc.jit import Array, Record, compiled, kernel, prefetch, refer
+
+# For each event: its keys, whether this worker applies it, and whether its item is new here.
+KEYED = np.dtype(fields(i8="item user", b1="mine unknown"), align=True)
+_AHEAD = 6
+
+
+@kernel
+def key_events(memory: State, events: Events, keyed: Array) -> None:
+    """Fill `keyed`. Bans and erasures concern every shard; other events that name no item go by their user."""
+    state = refer(memory)
+    setup = state.setup[0]
+    for at in range(len(keyed)):
+        event, keys = events.rows[at], keyed[at]
+        keys.item = key_of(setup.secret, events.strings, event.item)
+        keys.mine = keys.item == 0 or state.owned[shard_of(keys.item, setup.shards)]
+        keys.user = key_of(setup.secret, events.strings, event.user) if keys.mine else 0
+        if keys.item == 0 and event.kind != BAN and event.kind != FORGET:
+            keys.mine = state.owned[shard_of(keys.user, setup.shards)]
+    if setup.shared:
+        for at in range(len(keyed)):
+            expect_slot(state.items, keyed[min(at + 2 * _AHEAD, len(keyed) - 1)].item)
+            expect_row(state.items, keyed[min(at + _AHEAD, len(keyed) - 1)].item)
+            keys = keyed[at]
+            keys.unknown = keys.mine and keys.item != 0 and not find(state.items, keys.item)
+
+
+@compiled
+def _expect(state: State, keyed: Array, at: int) -> None:
+    """Start loading what the next events will touch, so that their waits for memory overlap."""
+    last = len(keyed) - 1
+    far, near, following = keyed[min(at + 3 * _AHEAD, last)], keyed[min(at + 2 * _AHEAD, last)], min(at + _AHEAD, last)
+    expect_slot(state.items, far.item)
+    expect_slot(state.voters, far.user)
+    expect_row(state.voters, near.user)
+    prefetch(state.contests.rows, 2 * expect_row(state.items, near.item))
+    contest = state.contests.rows[2 * expect_row(state.items, keyed[following].item)]
+    prefetch(state.ballots.rows, contest.block + contest.ballots)
+    prefetch(state.ballot_slots.rows, 2 * contest.block + ((keyed[following].user >> 32) & (2 * contest.size - 1)))
+
+
+@compiled
+def _apply(state: State, events: Events, event: Record, keys: Record) -> bool:
+    progress = state.progress[0]
+    if event.kind == VOTE or event.kind == LIKE:
+        if not cast(state, VOTES if event.kind == VOTE else LIKES, events, event, keys.item, keys.user):
+            return False
+        progress.votes += event.kind == VOTE
+        progress.likes += event.kind == LIKE
+    elif event.kind == POST:
+        return post(state, events, event, keys.item)
+    elif event.kind == DELETE:
+        return delete(state, keys.item, event.ts)
+    elif event.kind == HIDE:
+        hide(state, keys.item, event.ts, event.value)
+    elif event.kind == BAN:
+        return ban(state, keys.user, event.ts, event.value)
+    elif event.kind == FORGET:
+        forget(state, keys.user, event.ts)
+    return True
+
+
+@kernel
+def apply_events(memory: State, table: Events, keyed: Array, clock: Array, done: Array) -> bool:
+    """Apply the events from `done[0]` on. `clock` is stream time before each, and after all. False asks for room."""
+    state, events = refer(memory), refer(table)
+    progress = state.progress[0]
+    for at in range(done[0], len(keyed) + 1):
+        done[0] = at
+        if state.alarm[0] or not advance(state, clock[at]) or state.alarm[0]:
+            return False
+        if at == len(keyed):
+            break
+        event = events.rows[at]
+        progress.posts_seen |= event.kind == POST
+        progress.likes_seen |= event.kind == LIKE
+        _expect(state, keyed, at)
+        if keyed[at].mine and not _apply(state, events, event, keyed[at]):
+            return False
+    return True
