@@ -49,6 +49,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """Like `compiled`, but written out in each caller, and so able to return a slice of an array."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 class _Reference(numba.types.Type):  # type: ignore[misc]
     """The compiled type of a pointer to a named tuple."""
 

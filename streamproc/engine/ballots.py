@@ -2,12 +2,12 @@
 
 from streamproc.engine.containers import USED, extend, reserve
 from streamproc.engine.state import State
-from streamproc.jit import Array, Record, compiled
+from streamproc.jit import Array, Record, compiled, inlined
 
 _SMALLEST_BLOCK = 4
 
 
-@compiled
+@inlined
 def ballots_of(state: State, contest: Record) -> Array:
     """The contest's ballots, retracted ones too."""
     return state.ballots.rows[contest.block : contest.block + contest.ballots]

@@ -116,7 +116,8 @@ def _slot_of(table: Table, key: int) -> int:
     """The slot that holds the key, or the empty one where it would go."""
     mask = len(table.slots) - 1
     at = (key >> 32) & mask
-    while (slot := table.slots[at]) != 0:
+    while table.slots[at] != 0:
+        slot = table.slots[at]
         if slot >> 32 == key >> 32 and table.rows[slot & _ROW_MASK].key == key:
             break
         at = (at + 1) & mask

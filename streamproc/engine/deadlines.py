@@ -28,7 +28,8 @@ def drop_soonest(due: Buffer) -> None:
     """Remove the first entry."""
     due.sizes[USED] -= 1
     heap, last, at = due.rows, due.sizes[USED], 0
-    while (child := 2 * at + 1) < last:
+    while 2 * at + 1 < last:
+        child = 2 * at + 1
         child += child + 1 < last and heap[child + 1].ts < heap[child].ts
         if heap[child].ts >= heap[last].ts:
             break

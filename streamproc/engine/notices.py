@@ -15,7 +15,9 @@ from streamproc.settings import Rules
 DECIMALS = 6
 
 
-def records_of(notices: Array, names: Sequence[dict[int, str]], labels: dict[int, str], rules: Rules) -> list[ItemRecord]:
+def records_of(
+    notices: Array, names: Sequence[dict[int, str]], labels: dict[int, str], rules: Rules
+) -> list[ItemRecord]:
     """One record for each notice, in order. `names` has the items' ids by signal, and `labels` the venues'."""
     makers: dict[int, Iterator[ItemRecord]] = {}
     sorts = notices["kind"] * 2 + notices["signal"]

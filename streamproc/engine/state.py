@@ -81,7 +81,11 @@ STEP = record(fields(i4="item back"))  # on a voter's trail: an item's row, and 
 
 # For FORGOTTEN, `author` is the user and `since` the event's time.
 LESSON = record(
-    fields(i8="author venue was_author was_venue since", i4="was_up was_down up down ballots", u1="kind credits cases credited_cases")
+    fields(
+        i8="author venue was_author was_venue since",
+        i4="was_up was_down up down ballots",
+        u1="kind credits cases credited_cases",
+    )
 )
 NAMING = record(fields(i8="key ts span"))
 NOTICE = record(
