@@ -74,6 +74,7 @@ def predict_votes(state: State, item: Record, contest: Record, notice: Record) -
         contest.revision,
         min(max((notice.ts - item.opened) / setup.horizons[0], 0.0), 1.0),
         item.text_length,
+        setup.min_votes,
         setup.popular,
         case,
         notice,
