@@ -22,6 +22,7 @@ def room_for(state: State, contest: Record) -> bool:
         and reserve(state.lesson_ballots, count)
         and reserve(state.stale, count)
         and reserve(state.pulls, count)
+        and (not state.setup[0].witnessing or reserve(state.witnessed, count))
     )
 
 
@@ -74,6 +75,14 @@ def note_ballot(state: State, item: Record, signal: int, ballot: Record) -> None
         note = state.changed_ballots.rows[extend(state.changed_ballots, 1)]
         note.item, note.signal, note.key, note.ts = item.key, signal, ballot.key, ballot.ts
         note.value, note.before, note.credits = ballot.value, ballot.before, ballot.credits
+
+
+@compiled
+def witness_ballots(state: State, contest: Record) -> None:
+    """Keep a copy of the contest's standing ballots, for an evaluation. It needs `room_for` the contest."""
+    for ballot in ballots_of(state, contest):
+        if ballot.value:
+            state.witnessed.rows[extend(state.witnessed, 1)] = ballot
 
 
 @compiled

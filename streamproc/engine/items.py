@@ -1,11 +1,11 @@
 """An item's life: opening, being described, and the end of each contest."""
 
-from streamproc.engine.ballots import find_ballot, note_ballot, release_block, room_for, set_value
+from streamproc.engine.ballots import find_ballot, note_ballot, release_block, room_for, set_value, witness_ballots
 from streamproc.engine.containers import USED, extend, find, insert, remove, reserve
 from streamproc.engine.deadlines import deadline, drop_soonest, schedule
 from streamproc.engine.keys import key_of, subkey
 from streamproc.engine.learning import teach_tally
-from streamproc.engine.state import CLOSED, EXPIRED, LIKES, OPEN, SETTLED, UNUSED, VOTES, State
+from streamproc.engine.state import CLOSED, EXPIRED, LIKES, OPEN, PREDICTED, SETTLED, UNUSED, VOTES, State
 from streamproc.events.table import SIZE_MASK
 from streamproc.events.times import NEVER
 from streamproc.jit import Array, Record, compiled
@@ -37,6 +37,8 @@ def new_notice(state: State, item: Record, contest: Record, signal: int, kind: i
     notice = state.notices.rows[extend(state.notices, 1)]
     notice.key, notice.venue_key, notice.signal, notice.kind, notice.ts = item.key, item.venue, signal, kind, ts
     notice.revision, notice.up, notice.down, notice.span = contest.revision, contest.up, contest.down, 0
+    if state.setup[0].witnessing and signal == VOTES and kind in (PREDICTED, SETTLED):
+        witness_ballots(state, contest)
     return notice
 
 

@@ -37,6 +37,7 @@ def record(*parts: list[Any] | np.dtype[Any]) -> np.dtype[Any]:
 SETUP = record(
     fields(i8="early_votes min_votes popular_likes rank_window model like_model shards history_end", f8="popular"),
     fields(b1="shared"),  # whether changes and lessons are kept, for a store to take
+    fields(b1="witnessing"),  # whether what each record was made from is kept, for an evaluation
     [("horizons", "i8", 2), ("secret", "u8", 2)],
 )
 PROGRESS = record(
@@ -141,6 +142,7 @@ class State(NamedTuple):
     labels: Table  # venues and categories whose names Python has
     new_labels: Buffer
     listings: Buffer
+    witnessed: Buffer  # the standing ballots behind each prediction and outcome of votes, one record after another
     pulls: Buffer  # scratch space for a posterior
 
 
@@ -161,7 +163,7 @@ def new_state(rules: Rules, secret: bytes, shards: int) -> State:
         **{"lessons": LESSON, "lesson_ballots": BALLOT, "lesson_cases": CASE},
         **{"changed_items": "i4", "changed_contests": "i4", "changed_ballots": BALLOT_NOTE, "changed_cases": CASE},
         **{"changed_switches": SWITCH, "closures": KEY, "namings": NAMING, "names": "u1", "erasures": NAMING},
-        **{"notices": NOTICE, "new_labels": NAMING, "listings": LISTING, "pulls": "f8"},
+        **{"notices": NOTICE, "new_labels": NAMING, "listings": LISTING, "pulls": "f8", "witnessed": BALLOT},
     }
     containers: dict[str, Any] = {name: new_table(dtype, alarm) for name, dtype in tables.items()}
     containers |= {name: new_buffer(dtype, alarm) for name, dtype in buffers.items()}
