@@ -18,6 +18,7 @@ COMMANDS = {
     "profiles": "write the voter profiles held in Redis",
     "status": "show connections, lag, counts and what to fix",
     "reset": "remove one name's state from Redis",
+    "evaluate": "compare the models on a site's own history",
     "simulate": "write a synthetic log",
 }
 

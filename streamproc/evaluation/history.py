@@ -1,0 +1,102 @@
+"""A log run through the engine, kept as each item's predictions, its outcome, and the votes behind them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from streamproc.engine.engine import Counts, Engine
+from streamproc.evaluation.votes.ballots import Moment, Poll
+from streamproc.events.records import (
+    ItemRecord,
+    LikeOutcome,
+    LikePrediction,
+    VoteOutcome,
+    VotePrediction,
+)
+from streamproc.events.table import Events
+from streamproc.events.times import MILLISECOND
+from streamproc.jit import Array
+from streamproc.models.popularity import popularity
+from streamproc.settings import Rules
+
+
+class VotedItem(NamedTuple):
+    """An item that was predicted and then settled."""
+
+    opened: int
+    predictions: list[VotePrediction]  # by revision
+    first_moment: int  # the place of its first prediction among all moments
+    final: Poll
+    popularity: float
+
+    @property
+    def votes(self) -> int:
+        """How many it ended with."""
+        return len(self.final.voters)
+
+    @property
+    def wait(self) -> int:
+        """Microseconds from its opening to its first prediction."""
+        return max(self.predictions[0].ts * MILLISECOND - self.opened, 0)
+
+
+class VoteHistory(NamedTuple):
+    """Items are in the order they opened, and moments in the order they came."""
+
+    settled: list[VotedItem]
+    moments: list[Moment]
+    voters: int
+    counts: Counts
+
+
+class LikedPost(NamedTuple):
+    """A post that was predicted and then settled, with what was known as it was posted."""
+
+    predictions: list[LikePrediction]  # by revision
+    outcome: LikeOutcome
+    author: int | None
+    category: int
+    text: str
+    category_median: float
+    features: Array
+
+
+@dataclass
+class LikeHistory:
+    """Posts are in the order they settled."""
+
+    settled: list[LikedPost] = field(default_factory=list)
+    predicted: int = 0
+    feature_names: list[tuple[str, str]] = field(default_factory=list)  # group and name
+
+
+def replay_history(log: Iterable[Events], rules: Rules) -> tuple[VoteHistory, LikeHistory]:
+    """Run the engine. Items still open at the last event, and withdrawn ones, are not among the settled."""
+    engine = Engine(rules)
+    engine.state.setup["witnessing"] = True
+    records = [record for events in log for record in engine.apply(events)]
+    return _vote_history(records, engine.state.witnessed.filled(), engine.counts(), rules.horizon), LikeHistory()
+
+
+def _vote_history(records: list[ItemRecord], ballots: Array, counts: Counts, horizon: int) -> VoteHistory:
+    # Voters are numbered as they first appear, so that a longer log gives the same numbers.
+    keys, first_seen, voter = np.unique(ballots["key"], return_index=True, return_inverse=True)
+    everyone = Poll(first_seen.argsort().argsort()[voter], ballots["value"].astype(np.int64))
+    moments: list[Moment] = []
+    begun: dict[str, tuple[list[VotePrediction], int]] = {}
+    settled, start = [], 0
+    for record in records:
+        if isinstance(record, VotePrediction | VoteOutcome):
+            stop = start + record.up + record.down
+            poll = Poll(everyone.voters[start:stop], everyone.values[start:stop])
+            if isinstance(record, VotePrediction):
+                begun.setdefault(record.item, ([], len(moments)))[0].append(record)
+                moments.append(Moment(record.item, record.revision, poll))
+            else:
+                opened = record.ts * MILLISECOND - horizon
+                settled.append(VotedItem(opened, *begun.pop(record.item), poll, popularity(record.up, record.down)))
+                moments.append(Moment(record.item, None, poll))
+            start = stop
+    return VoteHistory(sorted(settled, key=lambda item: item.opened), moments, len(keys), counts)

@@ -1,0 +1,1 @@
+"""How well each model tells, at posting, which posts will be liked."""

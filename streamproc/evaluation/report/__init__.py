@@ -1,0 +1,1 @@
+"""An evaluation as sections of tables and plots, and those as text or HTML."""

@@ -1,0 +1,1 @@
+"""How well each model ranks items from their first votes."""

@@ -1,0 +1,126 @@
+"""The settings that suit a site: n, sigma and the horizon."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from msgspec import Struct
+
+from streamproc.engine.engine import Counts
+from streamproc.evaluation.history import VoteHistory
+from streamproc.evaluation.uncertainty import ENOUGH_ITEMS
+from streamproc.evaluation.votes.ballots import pareto_threshold
+from streamproc.evaluation.votes.grades import Errors, errors, graded_items
+from streamproc.events.times import HOUR, SECOND
+from streamproc.settings import Rules, duration_text
+
+_EARLY_VOTES = (1, 2, 3, 5, 8, 12)
+_GOOD_ENOUGH = 0.2  # misordered pairs
+_RELIABILITY = 0.7
+_SHORTEST_HORIZON = 3 * HOUR
+_IN_TIME = 0.9
+
+
+class Trial(Struct):
+    """The whole log run with one value of n."""
+
+    early_votes: int
+    reached: float  # the share of items with a vote that got a prediction
+    median_wait_seconds: float  # from opening to that prediction
+    graded: int
+    forecast: Errors
+    count: Errors
+
+
+class Recommendation(Struct):
+    """A value for one flag, beside the value in use."""
+
+    flag: str
+    current: str
+    recommended: str
+    reason: str
+
+
+class Advice(Struct):
+    """What to set, and the trials behind it. A setting that the log says too little about is left out."""
+
+    recommendations: list[Recommendation]
+    trials: list[Trial]
+    votes_within: dict[str, float]  # the share of votes cast within each horizon
+
+
+def advise(run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory) -> Advice:
+    """Try other settings. `run` replays the log, and `every` is its result with n = 1, so has every voted item."""
+    trials = []
+    for n in sorted({*_EARLY_VOTES, rules.early_votes}):
+        history = every if n == 1 else run(replace(rules, early_votes=n))
+        if len(items := graded_items(history, rules)) >= ENOUGH_ITEMS:
+            score, count = np.array([(item.predictions[0].score, item.predictions[0].models.count) for item in items]).T
+            wait = float(np.median([item.wait for item in history.settled])) / SECOND
+            reached = len(history.settled) / len(every.settled)
+            trials.append(Trial(n, reached, wait, len(items), errors(score, items), errors(count, items)))
+    within = _votes_within(run(replace(rules, horizon=_SHORTEST_HORIZON)).counts)
+    within[rules.horizon] = 1 - sum(every.counts.late_ages) / every.counts.votes
+    within = dict(sorted(within.items()))
+    early_votes = _early_votes(trials, rules)
+    min_votes = _min_votes(every, int(early_votes.recommended) if early_votes else rules.early_votes, rules)
+    chosen = [early_votes, min_votes, _horizon(within, every.counts.votes, rules)]
+    return Advice(
+        [each for each in chosen if each], trials, {duration_text(horizon): share for horizon, share in within.items()}
+    )
+
+
+def _early_votes(trials: list[Trial], rules: Rules) -> Recommendation | None:
+    # From sigma on, some items are graded on the very votes that they were predicted from.
+    fair = [trial for trial in trials if trial.early_votes < rules.min_votes or trial.reached >= 0.5]
+    if not fair:
+        return None
+    good = [trial for trial in fair if trial.forecast.misordered <= _GOOD_ENOUGH]
+    best = good[0] if good else min(fair, key=lambda trial: trial.forecast.misordered)
+    reason = "the fewest votes that put four pairs in five in order" if good else "the most accurate of those tried"
+    return Recommendation(
+        "--early-votes",
+        str(rules.early_votes),
+        str(best.early_votes),
+        f"{reason} ({best.forecast.misordered:.1%} misordered); {best.reached:.0%} of voted items get that many",
+    )
+
+
+def _min_votes(every: VoteHistory, early_votes: int, rules: Rules) -> Recommendation | None:
+    """The votes at which items differ in popularity mostly because they differ, and not by the luck of who voted."""
+    tallies = np.array([item.final.tally() for item in every.settled if item.votes > 1])
+    if len(tallies) < ENOUGH_ITEMS:
+        return None
+    votes = tallies.sum(axis=1)
+    mean_vote = (tallies[:, 0] - tallies[:, 1]) / votes
+    luck = (1 - mean_vote**2) * votes / (votes - 1)  # the variance of one vote on each item
+    real = mean_vote.var() - (luck / votes).mean()
+    needed = math.ceil(_RELIABILITY / (1 - _RELIABILITY) * luck.mean() / real) if real > 0 else math.inf
+    most = pareto_threshold(np.array([item.votes for item in every.settled]))
+    sigma, least = int(min(needed, most)), math.ceil(1.5 * early_votes)
+    if sigma < least:
+        sigma, reason = least, "half as many again as n, so that an outcome says more than the early votes did"
+    elif needed <= most:
+        reason = f"from this many votes, luck is under {1 - _RELIABILITY:.0%} of the variance in popularity"
+    else:
+        reason = "popularity is noisy here, but with more, under a fifth of items would teach the model"
+    return Recommendation("--min-votes", str(rules.min_votes), str(sigma), reason)
+
+
+def _votes_within(counts: Counts) -> dict[int, float]:
+    """The share of votes that each doubling of the shortest horizon would take in."""
+    return {_SHORTEST_HORIZON << k: 1 - sum(counts.late_ages[k:]) / counts.votes for k in range(len(counts.late_ages))}
+
+
+def _horizon(within: dict[int, float], votes: int, rules: Rules) -> Recommendation | None:
+    if votes < ENOUGH_ITEMS:
+        return None
+    best = next((horizon for horizon, share in within.items() if share >= _IN_TIME), max(within))
+    reason = f"the shortest that takes in {_IN_TIME:.0%} of votes" if within[best] >= _IN_TIME else "the longest tried"
+    return Recommendation(
+        "--horizon",
+        duration_text(rules.horizon),
+        duration_text(best),
+        f"{reason}: {within[best]:.0%} come in time, against {within[rules.horizon]:.0%} now",
+    )

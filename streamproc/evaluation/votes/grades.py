@@ -1,0 +1,178 @@
+"""Every model's grades on the predictions that the engine made in time order."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec import Struct, structs
+
+from streamproc.evaluation.history import VotedItem, VoteHistory
+from streamproc.evaluation.measures import Contests, calibration_error, misordered, pages, reliability
+from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, Estimate, TooLittle, bootstrap
+from streamproc.evaluation.votes.formulas import FORMULAS
+from streamproc.evaluation.votes.refitted import refitted_scores
+from streamproc.events.times import HOUR
+from streamproc.jit import Array
+from streamproc.models.popularity import popularity
+from streamproc.settings import Rules, duration_text
+
+TOP = 10
+_DEPTHS = (1, 2, 3, 5, 10, 15, 20, 30)
+_MOST_VOTES_TO_MATCH = 4  # times n
+
+
+class RankGrades(Struct):
+    """One model against one truth. The ratios are to `count`'s value on the same items."""
+
+    misordered: Estimate
+    regret_at_10: Estimate
+    rmse_at_10: Estimate
+    ndcg_at_10: Estimate
+    misordered_ratio: Estimate
+    regret_ratio: Estimate
+
+
+class Errors(Struct):
+    """The two main errors of a ranking by final popularity."""
+
+    misordered: float
+    regret_at_10: float
+
+
+class Revision(Struct):
+    """The forecast beside `count` at one revision, and how honest its odds and intervals were."""
+
+    revision: int
+    votes: int
+    graded: int
+    forecast: Errors
+    count: Errors
+    calibration_error: Estimate
+    interval_coverage: Estimate
+    reliability: list[tuple[float, float]]
+
+
+class VoteGrades(Struct, tag_field="status", tag="graded"):
+    """The first predictions, graded against the final popularity and the final net score."""
+
+    predicted: int
+    graded: int
+    popularity: dict[str, RankGrades]
+    net_score: dict[str, RankGrades]
+    regret_at_k: dict[str, dict[int, float]]
+    revisions: list[Revision]
+    count_by_votes: dict[int, Errors]
+    votes_to_match: dict[str, int | None]  # that `count` needs to equal the forecast; null if more than were tried
+
+
+def graded_items(history: VoteHistory, rules: Rules, revision: int = 0) -> list[VotedItem]:
+    """The settled items with this revision and a popularity, but for the first fifth, on which models warm up."""
+    items = [item for item in history.settled if len(item.predictions) > revision and item.votes >= rules.min_votes]
+    return items[len(items) // 5 :]
+
+
+def errors(score: Array, items: list[VotedItem]) -> Errors:
+    """Misordered pairs and regret of these items' scores."""
+    truth = np.array([item.popularity for item in items])
+    return Errors(misordered(score, truth), Contests(pages(truth)).errors(pages(score), TOP).regret)
+
+
+def grade_votes(history: VoteHistory, rules: Rules) -> VoteGrades | TooLittle:
+    """Grade the engine's models and their rivals."""
+    items = graded_items(history, rules)
+    predicted = sum(moment.revision == 0 for moment in history.moments)
+    if len(items) < ENOUGH_ITEMS:
+        return TooLittle(
+            f"{predicted:,} items reached {rules.early_votes} votes, and {len(items):,} can be graded; {ENOUGH_ITEMS} "
+            f"are needed. An item is graded if it ends with {rules.min_votes} votes, its horizon of "
+            f"{duration_text(rules.horizon)} passes within the log, and it is not among the first fifth. "
+            "Give a longer log, or lower --early-votes, --min-votes or --horizon."
+        )
+    scores = _scores(history, items)
+    truth = np.array([item.popularity for item in items])
+    contests = Contests(pages(truth))
+    counts = {
+        votes: errors(np.array([popularity(*item.final.first(votes).tally()) for item in items]), items)
+        for votes in np.unique(
+            np.linspace(rules.early_votes, _MOST_VOTES_TO_MATCH * rules.early_votes, 31, dtype=int)
+        ).tolist()
+    }
+    revisions: list[Revision] = []
+    while len(later := graded_items(history, rules, len(revisions))) >= ENOUGH_ITEMS:
+        revisions.append(_revision(later, len(revisions), rules))
+    return VoteGrades(
+        predicted=predicted,
+        graded=len(items),
+        popularity=_rank_grades(scores, truth),
+        net_score=_rank_grades(scores, np.array([item.final.values.sum() for item in items], float)),
+        regret_at_k={
+            name: {k: contests.errors(pages(score), k).regret for k in _DEPTHS} for name, score in scores.items()
+        },
+        revisions=revisions,
+        count_by_votes=counts,
+        votes_to_match={
+            measure: next((votes for votes, count in counts.items() if getattr(count, measure) <= ours), None)
+            for measure, ours in structs.asdict(revisions[0].forecast).items()
+        },
+    )
+
+
+def _scores(history: VoteHistory, items: list[VotedItem]) -> dict[str, Array]:
+    made = [item.predictions[0] for item in items]
+    places = [item.first_moment for item in items]
+    score, expected, up, down = np.array([(each.score, each.expected_votes, each.up, each.down) for each in made]).T
+    hours = np.array([item.wait for item in items]) / HOUR
+    models = [structs.asdict(each.models) for each in made]
+    return {
+        "forecast": score,
+        "net": score * (expected + 1),
+        **{name: np.array([each[name] for each in models]) for name in models[0]},
+        **{name: formula(up, down, hours) for name, formula in FORMULAS.items()},
+        # Sums of the same terms in another order are a tie.
+        **{name: each[places].round(9) for name, each in refitted_scores(history.moments, history.voters).items()},
+    }
+
+
+def _rank_grades(scores: Mapping[str, Array], truth: Array) -> dict[str, RankGrades]:
+    def measure(chosen: Array) -> dict[tuple[str, str], float]:
+        contests = Contests(pages(truth[chosen]))
+        rows = {
+            name: (misordered(score[chosen], truth[chosen]), *contests.errors(pages(score[chosen]), TOP))
+            for name, score in scores.items()
+        }
+        values: dict[tuple[str, str], float] = {}
+        for name, row in rows.items():
+            ratios = [
+                ours / count if count > 1e-12 else math.nan for ours, count in zip(row[:2], rows["count"], strict=False)
+            ]
+            values |= {(name, field): value for field, value in zip(fields, (*row, *ratios), strict=True)}
+        return values
+
+    fields = RankGrades.__struct_fields__
+    estimates = bootstrap(measure, len(truth))
+    return {name: RankGrades(*(estimates[name, field] for field in fields)) for name in scores}
+
+
+def _revision(items: list[VotedItem], revision: int, rules: Rules) -> Revision:
+    made = [item.predictions[revision] for item in items]
+    truth = np.array([item.popularity for item in items])
+    score, count, chance, low, high = np.array(
+        [(each.score, each.models.count, each.p_popular, *each.interval) for each in made]
+    ).T
+    popular, covered = truth >= rules.popular, (low <= truth) & (truth <= high)
+    honesty = bootstrap(
+        lambda chosen: {
+            "calibration_error": calibration_error(chance[chosen], popular[chosen]),
+            "interval_coverage": float(covered[chosen].mean()),
+        },
+        len(items),
+    )
+    return Revision(
+        revision=revision,
+        votes=rules.early_votes << revision,
+        graded=len(items),
+        forecast=errors(score, items),
+        count=errors(count, items),
+        reliability=reliability(chance, popular, 10),
+        **honesty,
+    )
