@@ -44,12 +44,11 @@ class Comparison:
 
 @dataclass
 class Section:
-    """A title, a few headline figures with what each means, a paragraph, then plots and tables."""
+    """A title, a paragraph, a few headline figures with what each means, then plots and tables."""
 
     title: str
     text: str
-    tables: Sequence[Table] = ()
-    plots: Sequence[Plot | Comparison] = ()
+    parts: Sequence[Table | Plot | Comparison] = ()
     headlines: Sequence[tuple[str, str]] = ()
 
 
@@ -66,7 +65,7 @@ def cell_text(cell: Cell) -> tuple[str, str]:
 
 
 def _decimals(value: float) -> int:
-    return 3 if abs(value) < 2 else 1
+    return 3 if abs(value) < 5 else 1
 
 
 def verdict(finding: Finding) -> str:

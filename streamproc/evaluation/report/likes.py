@@ -33,8 +33,6 @@ def grades_section(grades: LikeGrades) -> Section:
                 ("revision", "posts", "share popular", "average precision", "calibration error"),
                 [astuple(each)[:-1] for each in grades.revisions],
             ),
-        ],
-        [
             Comparison(
                 "Finding the popular posts",
                 "average precision",
@@ -65,24 +63,6 @@ def study_section(study: LikeStudy) -> Section:
         "window share their test posts, so intervals and p-values claim more than they should.",
         [
             findings_table(study.findings),
-            Table(
-                "Every model on every set of features",
-                ("model", "features", "macro precision", "macro recall", "precision of high", "recall of high"),
-                [astuple(row) for row in study.strategies],
-                "forecast",
-            ),
-            Table(
-                "Could the differences be chance? (p-values)",
-                ("between", "measure", "ANOVA", "Kruskal-Wallis"),
-                [(row.between, _MEASURES[row.measure], row.anova, row.kruskal_wallis) for row in study.differences],
-            ),
-            Table(
-                "Features, the most informative first",
-                ("group", "feature", "information gain", "least", "mean", "most", "deviation/mean"),
-                [astuple(feature) for feature in study.features],
-            ),
-        ],
-        [
             Comparison(
                 "Figure 1, the models, on user and venue features",
                 "macro recall",
@@ -112,6 +92,22 @@ def study_section(study: LikeStudy) -> Section:
                     _MEASURES[measure]: [(row.features, getattr(row, measure)) for row in study.removals]
                     for measure in ("high_recall", "macro_recall")
                 },
+            ),
+            Table(
+                "Every model on every set of features",
+                ("model", "features", "macro precision", "macro recall", "precision of high", "recall of high"),
+                [astuple(row) for row in study.strategies],
+                "forecast",
+            ),
+            Table(
+                "Could the differences be chance? (p-values)",
+                ("between", "measure", "ANOVA", "Kruskal-Wallis"),
+                [(row.between, _MEASURES[row.measure], row.anova, row.kruskal_wallis) for row in study.differences],
+            ),
+            Table(
+                "Features, the most informative first",
+                ("group", "feature", "information gain", "least", "mean", "most", "deviation/mean"),
+                [astuple(feature) for feature in study.features],
             ),
         ],
     )

@@ -85,4 +85,4 @@ def _draw(axes: Axes, plot: Plot) -> None:
             axis.set_minor_formatter("")
     axes.set(xlabel=plot.x, ylabel=plot.y)
     if len(plot.series) + len(plot.dashed) > 1:
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.2, columnspacing=1.2)
+        axes.figure.legend(loc="outside upper center", ncols=6, columnspacing=1, handlelength=1.4, handletextpad=0.4)

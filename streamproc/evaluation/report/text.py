@@ -13,8 +13,9 @@ _WIDTH = 110
 def table_text(table: Table, style: str = "simple") -> str:
     """The table in one of tabulate's styles."""
     rows = [[" ".join(cell_text(cell)).strip() for cell in row] for row in table.rows]
-    wrapped = _WIDTH // 2 if style == "simple" and rows else None
-    return tabulate(rows, table.header, tablefmt=style, disable_numparse=True, maxcolwidths=wrapped)
+    if style == "simple":
+        rows = [[textwrap.fill(cell, _WIDTH // 2) for cell in row] for row in rows]
+    return tabulate(rows, table.header, tablefmt=style, disable_numparse=True)
 
 
 def as_text(sections: Iterable[Section]) -> str:
@@ -24,5 +25,5 @@ def as_text(sections: Iterable[Section]) -> str:
         parts.append(f"{section.title}\n{'=' * len(section.title)}\n{textwrap.fill(section.text, _WIDTH)}")
         if section.headlines:
             parts.append("\n".join(f"  {figure:>7}  {meaning}" for figure, meaning in section.headlines))
-        parts += [f"{textwrap.fill(table.caption, _WIDTH)}\n{table_text(table)}" for table in section.tables]
+        parts += [f"{table.caption}\n{table_text(table)}" for table in section.parts if isinstance(table, Table)]
     return "\n\n".join(parts) + "\n"

@@ -55,7 +55,6 @@ def grades_section(grades: VoteGrades) -> Section:
         f"{grades.graded:,} are graded. Misordered is the share of pairs in the wrong order. Regret@10 is the "
         "popularity lost by taking a model's top ten of each hundred items in place of the best ten; RMSE and NDCG "
         "grade the same lists by rank. Only NDCG is better when higher. ± gives a 95% interval.",
-        [_rank_table("Against the final popularity", grades.popularity, "forecast"), revisions],
         [
             _comparison("Pairs in the wrong order", grades.popularity),
             Plot(
@@ -77,12 +76,14 @@ def grades_section(grades: VoteGrades) -> Section:
                 },
             ),
             calibration_plot(first.reliability),
+            _rank_table("Against the final popularity", grades.popularity, "forecast"),
+            revisions,
         ],
         [
             _change(ours.misordered_ratio, "misordered pairs"),
             _change(ours.regret_ratio, "regret at 10"),
             (
-                str(matched or f">{tried}"),
+                f"{matched:.1f}" if matched else f">{tried}",
                 f"votes that count needs to order pairs as well as the forecast's {first.votes}",
             ),
             (f"{first.interval_coverage.value:.0%}", "of items ended inside their 80% interval"),
@@ -117,12 +118,12 @@ def reach_section(grades: VoteGrades) -> Section:
         "Net score",
         "The same predictions against final up minus down votes, which the hot formulas aim at, and --model net too. "
         "Each formula is taken at the item's own age when it was predicted. Regret is in votes.",
-        [_rank_table("Against the final net score", grades.net_score, "net")],
         [
             _comparison("Pairs in the wrong order", grades.net_score),
             Comparison(
                 "Net votes lost in the top ten", "regret at 10", {name: each.regret_at_10 for name, each in regrets}
             ),
+            _rank_table("Against the final net score", grades.net_score, "net"),
         ],
     )
 
@@ -194,8 +195,9 @@ def study_section(study: VoteStudy) -> Section:
         f"keeps items with {study.item_threshold:,} votes and voters with {study.voter_threshold:,}: {study.items:,} "
         f"items, {study.voters:,} voters and {study.votes:,} votes. Folds are random, so models here learn from later "
         "items too, and meet only active voters. Figures carry the paper's numbers.",
-        [findings_table(study.findings), accuracy],
         [
+            findings_table(study.findings),
+            accuracy,
             *_analyses(study),
             *curves("Figure 7, by list length", rivals, "k", DEPTHS),
             *curves("Figure 8, by early votes", rivals, "n", early),

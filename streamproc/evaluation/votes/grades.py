@@ -62,7 +62,7 @@ class VoteGrades(Struct, tag_field="status", tag="graded"):
     regret_at_k: dict[str, dict[int, float]]
     revisions: list[Revision]
     count_by_votes: dict[int, Errors]
-    votes_to_match: dict[str, int | None]  # that `count` needs to equal the forecast; null if more than were tried
+    votes_to_match: dict[str, float | None]  # that `count` needs to equal the forecast; null if more than were tried
 
 
 def graded_items(history: VoteHistory, rules: Rules, revision: int = 0) -> list[VotedItem]:
@@ -111,10 +111,20 @@ def grade_votes(history: VoteHistory, rules: Rules) -> VoteGrades | TooLittle:
         revisions=revisions,
         count_by_votes=counts,
         votes_to_match={
-            measure: next((votes for votes, count in counts.items() if getattr(count, measure) <= ours), None)
+            measure: _crossing({votes: getattr(count, measure) for votes, count in counts.items()}, ours)
             for measure, ours in structs.asdict(revisions[0].forecast).items()
         },
     )
+
+
+def _crossing(error_by_votes: dict[int, float], target: float) -> float | None:
+    """Where the error first falls to the target, on a straight line between the nearest numbers of votes."""
+    votes, error = np.array(list(error_by_votes.items())).T
+    reached = np.flatnonzero(error <= target)
+    if not len(reached):
+        return None
+    nearest = [reached[0], max(reached[0] - 1, 0)]
+    return float(np.interp(target, error[nearest], votes[nearest]))
 
 
 def _scores(history: VoteHistory, items: list[VotedItem]) -> dict[str, Array]:
