@@ -72,6 +72,7 @@ def test_the_sizes_asked_for_are_the_sizes_in_the_log():
     assert len({event["user"] for event in events if event["type"] == "vote"}) == 60_000
     assert (len(posts), len({post["venue"] for post in posts})) == (5000, 30)
     assert (posts[-1]["ts"] - posts[0]["ts"]) / 86_400_000 == pytest.approx(10, abs=0.1)
+    assert events[-1]["ts"] - posts[-1]["ts"] < 3_600_000
 
 
 def test_an_ordinary_site_is_heavy_tailed_and_follows_its_truth():

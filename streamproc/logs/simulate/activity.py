@@ -8,13 +8,15 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from streamproc.logs.simulate.community import Community, Integers, Items
+from streamproc.logs.simulate.community import Community, Floats, Integers, Items
 from streamproc.logs.simulate.site import Site
 from streamproc.logs.simulate.words import category_name, texts, venue_name
 
 NO_ITEM = -1
 MODERATION = (0.2, 0.35, 0.3, 0.15)  # delete, hide, ban, forget
 LIKES_FROM_FANS = 0.3
+LIKE_SLOWNESS = 4  # likes come this many times later than votes
+DELAY_SHAPE = 1.4
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Activity:
 
     def _votes(self, count: int, newcomers: Integers) -> Batch:
         items, changes = self._items, int(count * self._site.changed)
-        on = self._community.weighted(count - changes, items.audience)
+        on = self._community.weighted(count - changes, items.audience * self._in_time(items.posted))
         users = self._community.users(len(on))
         seats = self._random.choice(len(on), min(len(newcomers), len(on)), replace=False)
         users[seats] = newcomers[: len(seats)]
@@ -94,11 +96,11 @@ class Activity:
 
     def _likes(self, count: int) -> Batch:
         items, changes = self._items, int(count * self._site.changed)
-        on = self._community.weighted(count - changes, items.appeal)
+        on = self._community.weighted(count - changes, items.appeal * self._in_time(items.posted, LIKE_SLOWNESS))
         from_fan = self._random.random(len(on)) < LIKES_FROM_FANS
         users = np.where(from_fan, self._community.fans(items.author[on]), self._community.users(len(on)))
         self._spread(users, on)
-        row, ts, values = self._change(changes, self._after(items.posted[on], slowness=4), np.ones_like(on))
+        row, ts, values = self._change(changes, self._after(items.posted[on], LIKE_SLOWNESS), np.ones_like(on))
         template = b'{"type":"like","user":"u%d","item":"i%d","value":%d,"ts":%d}'
         return _render(template, items.number[on][row], users[row], items.number[on][row], values, ts)
 
@@ -140,10 +142,15 @@ class Activity:
         return self._community.moments(count, *self._period)
 
     def _after(self, ts: Integers, slowness: float = 1) -> Integers:
-        """Later times, by log-normal delays of at most 100 times their median."""
-        delays = np.minimum(self._random.lognormal(0, 1.3, len(ts)), 100) * self._site.attention * slowness * 1000
-        later: Integers = ts + 1 + delays.astype(np.int64)
-        return later
+        """Later times, by log-logistic delays that end with the log."""
+        share = self._random.random(len(ts)) * self._in_time(ts, slowness)
+        delays = (share / (1 - share)) ** (1 / DELAY_SHAPE) * self._site.attention * slowness * 1000
+        return np.asarray(ts + 1 + delays, np.int64)
+
+    def _in_time(self, ts: Integers, slowness: float = 1) -> Floats:
+        """The share of delays from each time that are neither past the log's end nor over 100 times their median."""
+        left = np.maximum(self._site.opening + self._site.span - ts, 1) / (self._site.attention * slowness * 1000)
+        return np.asarray(1 / (1 + np.minimum(left, 100) ** -DELAY_SHAPE))
 
     def _spread(self, users: Integers, on: Integers) -> None:
         """Where a user was drawn twice for one item, puts anyone in the second place. A few repeats remain."""

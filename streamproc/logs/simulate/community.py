@@ -108,4 +108,4 @@ class Community:
     def _zipf(self, count: int, size: int, head: float) -> Integers:
         """Ranks below `size`, with probability proportional to 1 / (rank + head)."""
         ranks = head * np.expm1(self._random.random(count) * np.log1p(size / head))
-        return ranks.clip(max=size - 1).astype(np.int64)
+        return np.asarray(ranks.clip(max=size - 1), np.int64)

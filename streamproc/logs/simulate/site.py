@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from streamproc.errors import UsageError
 
 DAY = 86_400_000  # milliseconds, as are all times in the simulator
-LAST_POST = 1_735_689_600_000  # 2025-01-01: a fixed date keeps a seed's log the same on any day
+LOG_END = 1_735_689_600_000  # 2025-01-01: a fixed date keeps a seed's log the same on any day
 MOST_DAYS = 10_000
 MOST_MEMBERS = 100_000_000
 
@@ -49,11 +49,11 @@ class Site:
     voters: int | None = None  # each of them votes, if there are votes enough
     items: int | None = None
     venues: int | None = None
-    days: float | None = None  # how long items go on being posted
+    days: float | None = None  # the length of the log, which ends while the site is still busy
     changed: float = 0.02  # share of votes, likes and follows that change an earlier one
     moderation: float = 0  # share of events, posts aside, that delete, hide, ban or forget
     attention: float = 3 * 3600  # median seconds from a post to a vote on it
-    start: int | None = None  # epoch milliseconds; by default, posting ends as 2025 begins
+    start: int | None = None  # epoch milliseconds; by default, the log ends as 2025 begins
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -64,7 +64,7 @@ class Site:
             "voters": (1, MOST_MEMBERS),
             "items": (1, self.events),
             "venues": (1, MOST_MEMBERS),
-            "days": (0.001, MOST_DAYS),
+            "days": (0.0001, MOST_DAYS),
             "changed": (0, 0.5),
             "moderation": (0, 1),
         }
@@ -95,4 +95,4 @@ class Site:
 
     @property
     def opening(self) -> int:
-        return LAST_POST - self.span if self.start is None else self.start
+        return LOG_END - self.span if self.start is None else self.start
