@@ -18,13 +18,13 @@ HOST = "127.0.0.1"
 _untried_ports = random.SystemRandom().sample(range(12000, 32000), 20000)
 
 
-def free_port() -> int:
-    """A loopback port that nothing holds, and that this process has not been given before."""
-    while True:
-        port = _untried_ports.pop()
-        with suppress(OSError), socket.socket() as probe:
-            probe.bind((HOST, port))
-            return port
+def free_port(preferred: int | None = None) -> int:
+    """A loopback port that nothing holds: `preferred`, or else one that this process has not been given before."""
+    port = preferred or _untried_ports.pop()
+    with suppress(OSError), socket.socket() as probe:
+        probe.bind((HOST, port))
+        return port
+    return free_port()
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = 120) -> None:
@@ -82,9 +82,13 @@ class Server(ABC):
                 )
             atexit.register(self._process.kill)
         wait_until(lambda: not self.running or self.ready(), f"{type(self).__name__} to start (see {self.log})")
+        self.check()
+        return self
+
+    def check(self) -> None:
+        """Raises RuntimeError, with the end of the log, if the server has exited."""
         if not self.running:
             raise RuntimeError(f"{type(self).__name__} exited:\n{self.log.read_text(errors='replace')[-3000:]}")
-        return self
 
     def stop(self) -> None:
         """Lets the server shut down cleanly."""
@@ -105,7 +109,11 @@ class Server(ABC):
             self._process.wait(120)
 
     def __enter__(self) -> Self:
-        return self.start()
+        try:
+            return self.start()
+        except BaseException:
+            self.kill()
+            raise
 
     def __exit__(self, *_: object) -> None:
         self.kill()
