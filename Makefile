@@ -27,7 +27,6 @@ chaos: servers
 	STREAMPROC_TEST_FAULTS=200 $(BIN)/python -m pytest -m chaos $(ARGS)
 
 bench: servers
-	$(PIP) -c constraints.txt -e ".[bench]"
 	$(BIN)/python -m benchmarks $(ARGS)
 
 servers: $(INSTALLED)
