@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events
+from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events, concatenate
 from streamproc.events.time_columns import read_times, too_far_ahead
 from streamproc.events.times import NEVER
 from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, Event
 
 RAW_BYTES = 4096
 TOO_LONG = "the message or line is over the limit of 1 MiB"
-NOT_UTF8 = "the text is not UTF-8; for a file, name its encoding with --encoding"
+NOT_UTF8 = "is not UTF-8; for a file, name its encoding with --encoding"
 
 _decode_event: Callable[[Any], Event] = msgspec.json.Decoder(Event).decode
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -75,14 +75,15 @@ def decode(messages: Sequence[bytes | None], now: int, timezone: tzinfo | None =
     if faults:
         refusals += [refusal(int(places[at]), reason, raws[at]) for at, reason in faults.items()]
         places = np.delete(places, list(faults))
-    return in_message_order(Decoded(events, places, refusals)) if failed or faults else Decoded(events, places, [])
+    return join_decoded([Decoded(events, places, refusals)]) if failed or faults else Decoded(events, places, [])
 
 
-def in_message_order(decoded: Decoded) -> Decoded:
-    """Put events and refusals in the order of their messages. Those of one message keep their order."""
-    order = decoded.messages.argsort(kind="stable")
-    refusals = sorted(decoded.refusals, key=lambda refused: refused.message)
-    return Decoded(decoded.events.take(order), decoded.messages[order], refusals)
+def join_decoded(parts: Sequence[Decoded]) -> Decoded:
+    """All the events and refusals, in the order of their messages. Those of one message keep their order."""
+    places = np.concatenate([np.empty(0, np.int64), *(part.messages for part in parts)])
+    order = places.argsort(kind="stable")
+    refusals = sorted((bad for part in parts for bad in part.refusals), key=lambda bad: bad.message)
+    return Decoded(concatenate([part.events for part in parts]).take(order), places[order], refusals)
 
 
 def refusal(message: int, reason: str, raw: bytes | msgspec.Raw) -> Refusal:
@@ -97,7 +98,7 @@ def attempt(decoder: Callable[[Any], Any], place: int, raw: Any, refusals: list[
     except RecursionError:
         refusals.append(refusal(place, "the JSON is nested too deeply", raw))
     except UnicodeDecodeError:
-        refusals.append(refusal(place, NOT_UTF8, raw))
+        refusals.append(refusal(place, f"the text {NOT_UTF8}", raw))
     except msgspec.DecodeError as error:
         refusals.append(refusal(place, str(error)[:200], raw))
     return None

@@ -15,6 +15,8 @@ MAX_AHEAD = 5 * MINUTE
 EPOCH_UNITS = ((10**8, SECOND), (10**11, MILLISECOND), (10**14, 1))
 EPOCH_END = 10**17
 
+NO_ZONE = "has no time zone: set --timezone, as in --timezone UTC"
+
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -45,6 +47,11 @@ def _parse_date(text: str, timezone: tzinfo | None) -> int:
         raise ValueError("is not an epoch number or an ISO 8601 time such as 2024-03-01T12:00:00Z") from None
     if moment.tzinfo is None:
         if timezone is None:
-            raise ValueError("has no time zone: give it one, or set --timezone")
+            raise ValueError(NO_ZONE)
         moment = moment.replace(tzinfo=timezone)
+    return microseconds(moment)
+
+
+def microseconds(moment: datetime) -> int:
+    """The time of a datetime that has a zone."""
     return (moment - _EPOCH) // _MICROSECOND

@@ -46,14 +46,14 @@ def open_blocks(source: Source, advance: Callable[[int], None]) -> Iterator[Iter
             import pyarrow as pa
 
             stream = pa.CompressedInputStream(buffered, "zstd")
-        yield _blocks(stream, source)
+        yield _blocks(stream)
 
 
-def _blocks(stream: Any, source: Source) -> Iterator[bytes]:
+def _blocks(stream: Any) -> Iterator[bytes]:
     try:
         yield from iter(partial(stream.read, BLOCK_BYTES), b"")
     except (OSError, EOFError, zlib.error) as error:
-        raise StreamprocError(f"{source.name} is damaged or cut short ({error}). Copy or export it again") from None
+        raise StreamprocError(f"the file is damaged or cut short ({error}). Copy or export it again") from None
 
 
 def in_utf8(blocks: Iterable[bytes], source: Source) -> Iterator[bytes]:
@@ -64,7 +64,7 @@ def in_utf8(blocks: Iterable[bytes], source: Source) -> Iterator[bytes]:
         for place, block in enumerate(blocks):
             yield block if place else block.removeprefix(codecs.BOM_UTF8)
     except UnicodeError as error:
-        raise UsageError(f"{source.name} is not in {source.encoding} ({error}). Change --encoding") from None
+        raise UsageError(f"the text is not in {source.encoding} ({error}). Change --encoding") from None
 
 
 def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ from streamproc.events.times import wall_clock
 from streamproc.logs.formats import read_source
 from streamproc.logs.progress import progress
 from streamproc.logs.sorting import Sorter
-from streamproc.sources.source import Source
+from streamproc.sources.source import Findings, Source
 
 _MOST_REASONS = 1000
 
@@ -97,13 +97,13 @@ def read_logs(
     A file that cannot be understood raises StreamprocError here, before any event is given out.
     """
     sources = [log if isinstance(log, Source) else Source(fspath(log)) for log in logs]
-    sizes = [_size(source) for source in sources]
+    sizes = [file_size(source) for source in sources]
     log, now = Log(show_progress), wall_clock()
     try:
         with progress("reading", sum(sizes) if all(sizes) else None, "B", shown=show_progress) as advance:
             for source in sources:
                 zoned = replace(source, timezone=source.timezone or timezone)
-                for events, _, refusals in read_source(zoned, now, advance):
+                for events, _, refusals in read_source(zoned, Findings(), now, advance):
                     log.sorter.add(events)
                     log.count(len(events.rows), refusals, f"{source.name} line")
                     if reject and refusals:
@@ -114,7 +114,8 @@ def read_logs(
     return log
 
 
-def _size(source: Source) -> int:
+def file_size(source: Source) -> int:
+    """The size in bytes, or 0 for a pipe. Raises StreamprocError if there is no such file."""
     path = Path(source.path)
     if source.path == "-":
         return 0

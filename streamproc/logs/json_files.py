@@ -1,0 +1,74 @@
+"""JSON Lines, and JSON arrays of any size."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamproc.errors import StreamprocError
+from streamproc.events.decode import Decoded
+from streamproc.events.types import MAX_MESSAGE_BYTES
+from streamproc.logs.opening import whole_lines
+from streamproc.sources.messages import MessageReader
+
+_DEEPEST = 1000
+_DEPTH_CHANGE = np.zeros(256, np.int8)
+_DEPTH_CHANGE[list(b"[{")], _DEPTH_CHANGE[list(b"]}")] = 1, -1
+_IS_MARK = bytes(byte in b'[]{}",' for byte in range(256))
+
+
+def is_array(head: bytes) -> bool:
+    """Whether text that starts so is one array, rather than lines of which the first holds an array."""
+    return head.lstrip()[:1] == b"[" and not re.search(rb"[^,:\[\s][ \t\r]*\n[{\[]", head[: 1 << 16])
+
+
+def read_lines(blocks: Iterable[bytes], reader: MessageReader, now: int) -> Iterator[Decoded]:
+    """The events of JSON Lines, placed by line."""
+    first = 1
+    for block in whole_lines(blocks):
+        lines = block.split(b"\n")
+        lines.pop()
+        yield decode_placed(reader, lines, np.arange(first, first + len(lines)), now)
+        first += len(lines)
+
+
+def read_array(blocks: Iterable[bytes], reader: MessageReader, now: int) -> Iterator[Decoded]:
+    """The events of an array, each placed by the line on which it starts. Only one block is held at a time."""
+    text, depth, line = b"", 0, 1  # what is not yet read, with the depth and the line at its start
+    for block in blocks:
+        text += block
+        cuts, depths = _outer_marks(text, depth)
+        starts, ends = np.append(0, cuts + 1)[:-1], cuts
+        elements = [text[start:end].lstrip() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        breaks = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+        lines = line + breaks.searchsorted(ends - np.fromiter(map(len, elements), np.int64))
+        yield decode_placed(reader, elements, lines, now)
+        if len(cuts):
+            text, depth, line = text[cuts[-1] + 1 :], int(depths[-1]), line + int(breaks.searchsorted(cuts[-1]))
+        if len(text.lstrip()) > MAX_MESSAGE_BYTES or len(text) > 4 * MAX_MESSAGE_BYTES:
+            raise StreamprocError(f"the element after line {line} is over the limit of 1 MiB, or is never closed")
+    if depth or text.strip():
+        raise StreamprocError(f"the JSON array is cut short or broken after line {line}. Copy or export it again")
+
+
+def _outer_marks(text: bytes, depth: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where the array's own brackets and commas are, and the depth after each."""
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    places = np.flatnonzero(np.frombuffer(text.translate(_IS_MARK), bool))
+    marks = np.frombuffer(text, np.uint8).take(places)
+    quotes = marks == ord('"')
+    outside = np.flatnonzero(~(np.logical_xor.accumulate(quotes) | quotes))
+    places, changes = places.take(outside), _DEPTH_CHANGE.take(marks.take(outside))
+    depths = depth + changes.cumsum(dtype=np.int64)
+    if depths.max(initial=0) > _DEEPEST:
+        raise StreamprocError(f"the JSON is nested too deeply: over {_DEEPEST} levels")
+    outer = np.maximum(depths, depths - changes) <= 1
+    return places[outer], depths[outer]
+
+
+def decode_placed(reader: MessageReader, messages: Sequence[bytes], lines: NDArray[np.int64], now: int) -> Decoded:
+    """Decode messages, and place them by these lines."""
+    events, places, refusals = reader.decode(messages, now)
+    return Decoded(events, lines[places], [bad._replace(message=int(lines[bad.message])) for bad in refusals])

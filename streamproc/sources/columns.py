@@ -1,0 +1,153 @@
+"""Which column holds which field: by --map, or else by its usual names."""
+
+import re
+import shlex
+import unicodedata
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+import msgspec
+
+from streamproc.errors import UsageError
+from streamproc.events.types import EVENT_TYPES
+from streamproc.sources.source import FIELDS, TYPES, Source, fold, suggest
+
+# After the field's own name, each string is a tier of names. The first tier that is found wins, and two columns in
+# one tier are ambiguous. Names are matched without case, spaces or punctuation.
+_USUAL = {
+    "type": ("eventtype", "event action kind"),
+    "ts": (
+        "timestamp createdat created createdon createdutc createdtime createddate createtime creationdate creationtime "
+        "datecreated eventtime votedat votetime votedate likedat insertedat occurredat timestampms unixtime epoch",
+        "datetime date time when",
+        "published publishedat postedat posted",
+        "updatedat updated modified modifiedat",
+    ),
+    "user": (
+        "userid voter voterid personid person memberid member accountid participant participantid uid "
+        "follower followerid liker likerid actor actorid",
+        "username login",
+    ),
+    "item": (
+        "itemid post postid commentid storyid articleid submissionid statementid proposalid questionid answerid "
+        "entryid linkid contentid objectid targetid votableid movieid productid reviewid ideaid",
+        "topicid threadid story article submission proposal statement comment",
+    ),
+    "value": ("vote votevalue direction votedirection updown", "votetype score rating choice dir"),
+    "author": ("authorid creator creatorid owner ownerid owneruserid poster posterid createdby", "authorname"),
+    "venue": (
+        "venueid community communityid subreddit subredditid forum forumid board boardid channel channelid "
+        "conversation conversationid place placeid",
+        "tag",
+    ),
+    "category": ("categoryid",),
+    "followee": ("followeeid followed followedid following followingid",),
+    "id": ("likeid",),
+    "text": ("body content commentbody commenttext", "title"),
+    "posted": ("postedat", "publishedat published"),
+    "private": ("isprivate",),
+}
+
+
+class Plan(NamedTuple):
+    """How to read a table. A field with several columns is their cells joined by spaces."""
+
+    columns: tuple[tuple[str, tuple[str, ...]], ...]  # (field, its columns)
+    type: str | None  # the type of every row, if no column gives it
+
+
+def plain_name(name: str) -> str:
+    """A column's name without case, spaces, punctuation, or a note in brackets."""
+    return re.sub(r"(?<=.)\(.*\)|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def count_known(names: Sequence[str], source: Source) -> int:
+    """How many different names here are usual or mapped: a header has several, and a title or a row few."""
+    known = {*FIELDS, *" ".join(tier for tiers in _USUAL.values() for tier in tiers).split()}
+    return len(set(map(plain_name, names)) & (known | set(map(plain_name, source.map.values()))))
+
+
+def make_plan(names: Sequence[str], source: Source, *, open_ended: bool = False) -> Plan:
+    """Match fields to columns. Raises UsageError, naming the flag that helps, if one is ambiguous or missing.
+
+    If `open_ended`, a mapped column need not be among the names: it may be nested, or absent from this record.
+    """
+    columns = {field: _mapped(field, column, names, open_ended) for field, column in source.map.items()}
+    taken = {part for parts in columns.values() for part in parts}
+    free = [(name, plain_name(name)) for name in names if name not in taken]
+
+    def candidates(field: str) -> list[str]:
+        for tier in (field, *_USUAL[field]):
+            if found := [name for name, plain in free if plain in tier.split()]:
+                return [field] if found.count(field) == 1 and tier == field else found
+        return []
+
+    found = {field: [] if field in columns or field in source.set else candidates(field) for field in FIELDS}
+    present = {field for field in FIELDS if found[field]} | columns.keys() | source.set.keys()
+    kind = fold(source.set["type"]) if "type" in source.set else None if "type" in present else _guess_type(present)
+    if kind == "post" and "item" not in columns and list(map(plain_name, found["item"])) != ["item"]:
+        found["item"] = found["item"] + [name for name in found["id"] if plain_name(name) == "id"]
+    if kind in ("post", None) and "author" not in present:
+        found["author"] = found["user"] or list(columns.get("user", ()))
+    if len(found["ts"]) == 2 and sorted(map(plain_name, found["ts"])) == ["date", "time"]:
+        columns["ts"] = tuple(sorted(found["ts"], key=plain_name))
+    if found["posted"] == found["ts"]:
+        found["posted"] = []
+    wanted = FIELDS if kind is None else EVENT_TYPES[TYPES.index(kind)].__struct_fields__
+    for field in wanted:
+        if found[field] and field not in columns and field not in source.set:
+            if len(found[field]) > 1 or names.count(found[field][0]) > 1:
+                choices = " and ".join(f"`{name}`" for name in found[field])
+                raise UsageError(f"{choices} could each be `{field}`. Choose one with --map {field}=COLUMN")
+            columns[field] = (found[field][0],)
+    for field in ("ts",) if kind is None else required_fields(TYPES.index(kind)):
+        if field not in columns and field not in source.set:
+            raise UsageError(f"no column was recognised as `{field}`. {_how_to_map(field, names, columns)}")
+    return Plan(tuple((field, columns[field]) for field in wanted if field in columns), kind)
+
+
+def required_fields(kind: int) -> list[str]:
+    """The fields that an event of this kind must have."""
+    event_type = EVENT_TYPES[kind]
+    return [field.name for field in msgspec.structs.fields(event_type) if field.required]
+
+
+def _mapped(field: str, column: str, names: Sequence[str], open_ended: bool) -> tuple[str, ...]:
+    found = [name for name in names if name == column] or [n for n in names if plain_name(n) == plain_name(column)]
+    if len(found) > 1:
+        raise UsageError(f"--map {field}={column} fits several columns. Rename one, or spell it exactly")
+    if not found and "+" in column:
+        return tuple(name for part in column.split("+") for name in _mapped(field, part.strip(), names, open_ended))
+    if not found and not open_ended:
+        raise no_such_column(field, column, names)
+    return (found[0] if found else column,)
+
+
+def no_such_column(field: str, column: str, names: Sequence[str]) -> UsageError:
+    """The error for a mapping that names nothing."""
+    return UsageError(f"there is no column `{column}` for --map {field}={column}. {suggest(column, names)}")
+
+
+def _guess_type(present: set[str]) -> str:
+    if "text" in present and not {"user", "item"} <= present and present & {"item", "id"}:
+        return "post"
+    if "followee" in present and "item" not in present:
+        return "follow"
+    if "value" in present:
+        return "vote"
+    if "author" in present and "user" not in present:
+        return "post"
+    raise UsageError(
+        "no column was recognised as the vote or the type. Name the vote's with --map value=COLUMN, "
+        "or say what every row is, as in --set type=like"
+    )
+
+
+def _how_to_map(field: str, names: Sequence[str], columns: dict[str, tuple[str, ...]]) -> str:
+    unused = [name for name in names if name.strip() and (name,) not in columns.values()]
+    usual = " ".join((field, *_USUAL[field])).split()
+    for name in unused:
+        if get_close_matches(plain_name(name), usual, 1, 0.8):
+            return f"Did you mean --map {field}={shlex.quote(name)}?"
+    return f"Name it with --map {field}=COLUMN. Unused: {', '.join(name[:40] for name in unused[:30]) or 'none'}"
