@@ -1,5 +1,7 @@
 """Expected failures, grouped by what the caller does next. Each message gives a cause and a remedy."""
 
+from collections.abc import Iterable
+
 
 class StreamprocError(Exception):
     """The command cannot go on. It prints this message and exits with status 1."""
@@ -11,3 +13,13 @@ class UsageError(StreamprocError):
 
 class UnreachableError(StreamprocError):
     """Kafka or Redis did not answer, or is not ready. Trying again later may work."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest choice, or else lists them."""
+    from difflib import get_close_matches
+
+    known = {choice.casefold(): choice for choice in choices}
+    if near := get_close_matches(word.casefold(), known, 1):
+        return f"Did you mean `{known[near[0]]}`?"
+    return f"The choices are: {', '.join(choice[:40] for choice in list(known.values())[:60])}"

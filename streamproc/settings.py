@@ -71,6 +71,14 @@ def _zone(text: str) -> tzinfo:
         raise ValueError("must be a time zone's name, such as UTC or Europe/Paris") from None
 
 
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except (LookupError, ValueError):
+        raise ValueError("must be an encoding's name, such as cp1252, latin-1 or utf-16") from None
+    return text
+
+
 _name = _matching(r"[A-Za-z0-9][\w.-]{0,199}", "letters, digits, dots, dashes and underscores")
 _brokers = _matching(r"[^\s,/@]+:\d+(,[^\s,/@]+:\d+)*", "HOST:PORT, or several with commas between")
 _redis_url = _matching(
@@ -102,6 +110,14 @@ class Rules:
 
 # Stored state was built under these, and cannot be continued under other values.
 BOUND_RULES = ("early_votes", "min_votes", "horizon", "popular", "like_horizon", "popular_likes")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the text of a site's own files and topics is read."""
+
+    encoding: str = _setting("utf-8", _encoding, "the encoding of text files")
+    date_order: str | None = _setting(None, _one_of("dmy", "mdy"), "dmy or mdy: how to read a date such as 01/02/2024")
 
 
 @dataclass(frozen=True)

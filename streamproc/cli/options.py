@@ -1,20 +1,24 @@
 """Settings on the command line: flags first, then STREAMPROC_* variables, then streamproc.toml."""
 
 import dataclasses
+import glob
 import os
-import sys
-import tomllib
 from argparse import ArgumentParser, Namespace
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from streamproc.cli.settings_file import PAIR_KEYS, SETTINGS_FILE, pairs, read_file, require_spelt_variables
+from streamproc.cli.terminal import tell as tell
 from streamproc.errors import UsageError
-from streamproc.settings import duration, duration_text
+from streamproc.events.times import parse_time
+from streamproc.settings import Reading, Rules, Services, duration, duration_text
 from streamproc.sources.source import Source
 
+if TYPE_CHECKING:
+    from streamproc.sources.topics import TopicSource
+
 Group = TypeVar("Group")
-SETTINGS_FILE = Path("streamproc.toml")
 
 
 def add_settings(parser: ArgumentParser, *groups: Any, only: Container[str] | None = None) -> None:
@@ -31,7 +35,8 @@ def add_settings(parser: ArgumentParser, *groups: Any, only: Container[str] | No
 
 def read_settings(arguments: Namespace, group: type[Group]) -> Group:
     """The group's settings, each from the first place that gives it."""
-    in_file = {key.replace("-", "_"): value for key, value in _settings_file().items()}
+    require_spelt_variables()
+    in_file = read_file()
     chosen = {}
     for setting in dataclasses.fields(group):  # type: ignore[arg-type]
         name, variable = setting.name, f"STREAMPROC_{setting.name.upper()}"
@@ -42,32 +47,91 @@ def read_settings(arguments: Namespace, group: type[Group]) -> Group:
         }
         for place, text in places.items():
             if text is not None:
-                try:
-                    chosen[name] = setting.metadata["read"](str(text))
-                except ValueError as error:
-                    raise UsageError(f"{place} {error}") from None
+                chosen[name] = _read(setting.metadata["read"], text, place)
                 break
     return group(**chosen)
 
 
 def add_logs(parser: ArgumentParser) -> None:
     """Give the parser LOG... and the flags that say how to read logs."""
-    parser.add_argument("logs", nargs="+", metavar="LOG", help="a file of events, or - for standard input")
+    meaning = f"a file of events, or - for standard input (default: each [[source]] path in {SETTINGS_FILE})"
+    parser.add_argument("logs", nargs="*", metavar="LOG", help=meaning)
+    section = parser.add_argument_group("columns", "--map, --set and --values may be repeated")
+    section.add_argument("--map", action="append", metavar="FIELD=COLUMN", help="name the column of a field")
+    section.add_argument("--set", action="append", metavar="FIELD=VALUE", help="give a field one value in every row")
+    section.add_argument("--values", action="append", metavar="TEXT=1", help="translate a vote or a type")
+    add_check(section)
+    add_settings(parser, Reading)
+
+
+def add_check(parser: Any) -> None:
+    """Give the parser --check, which then runs in place of the command."""
+    parser.add_argument("--check", action="store_true", help="show how the input is understood, and change nothing")
 
 
 def read_sources(arguments: Namespace) -> list[Source]:
-    """The logs to read, with how to read each."""
-    return [Source(path) for path in arguments.logs]
+    """The logs named, or else the paths of the settings file. A named log keeps the [[source]] that it has there."""
+    declared = [(path, table) for table in read_file()["source"] if "path" in table for path in _paths(table["path"])]
+    named: list[tuple[str, dict[str, Any]]] = []
+    for log in arguments.logs:
+        named += [(log, table) for path, table in declared if Path(path).resolve() == Path(log).resolve()] or [
+            (log, {})
+        ]
+    if not named and not declared:
+        raise UsageError(f"name a log, or give a [[source]] with a path in {SETTINGS_FILE}")
+    if arguments.logs.count("-") > 1:
+        raise UsageError("standard input can be read only once. Give - once")
+    return [_source(arguments, path, table) for path, table in named or declared]
 
 
-def tell(lines: Iterable[str], file: TextIO | None = None) -> None:
-    """Print lines, to standard error by default. Control characters in users' text cannot reach the terminal."""
-    for line in lines:
-        print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in line), file=file or sys.stderr)
+def read_topics(arguments: Namespace) -> list["TopicSource"]:
+    """The site's own topics that the settings file names."""
+    from streamproc.sources.topics import TopicSource
+
+    topics: dict[str, TopicSource] = {}
+    for table in read_file()["source"]:
+        if "topic" in table:
+            topic = _read(_reader(Services, "votes_topic"), table["topic"], f"topic in {SETTINGS_FILE}")
+            if topic in topics:
+                raise UsageError(f"two sources in {SETTINGS_FILE} name the topic {topic}. Keep one")
+            source, start = _source(arguments, topic, table), table.get("start", "earliest")
+            if (start := str(start).lower()) not in ("earliest", "latest"):
+                try:
+                    start = parse_time(start, source.timezone)
+                except ValueError as error:
+                    raise UsageError(f"the start of {topic} must be earliest, latest or a time. It {error}") from None
+            topics[topic] = TopicSource(topic, start, source)
+    return list(topics.values())
 
 
-def _settings_file() -> dict[str, Any]:
+def _paths(pattern: object) -> list[str]:
+    path = Path(str(pattern)).expanduser()
+    return ([] if path.exists() else sorted(glob.glob(str(path)))) or [str(path)]  # noqa: PTH207
+
+
+def _source(arguments: Namespace, path: str, table: dict[str, Any]) -> Source:
+    """Each choice comes from a flag, or else the source's own table, or else the settings that serve all sources."""
+    in_file = read_file()
+    chosen: dict[str, Any] = {key: {} for key in PAIR_KEYS}
+    for layer in (in_file, table, vars(arguments)):
+        given = {key: pairs(layer.get(key) or [], key) for key in PAIR_KEYS}
+        for key, rival in (("map", "set"), ("set", "map"), ("values", "values")):
+            chosen[key] = {name: text for name, text in chosen[key].items() if name not in given[rival]} | given[key]
+    for group, name in ((Reading, "encoding"), (Reading, "date_order"), (Rules, "timezone")):
+        if name in table and getattr(arguments, name, None) is None:
+            chosen[name] = _read(_reader(group, name), table[name], f"the {name} of {path}")
+        else:
+            chosen[name] = getattr(read_settings(arguments, group), name)
+    delay = _read(duration, table["delay"], f"the delay of {path}") if "delay" in table else 0
+    return Source(path, prefix=str(table.get("prefix", "")), delay=delay, **chosen)
+
+
+def _reader(group: Any, name: str) -> Any:
+    return group.__dataclass_fields__[name].metadata["read"]
+
+
+def _read(read: Callable[[str], Any], value: object, place: str) -> Any:
     try:
-        return tomllib.loads(SETTINGS_FILE.read_text(encoding="utf-8-sig")) if SETTINGS_FILE.exists() else {}
+        return read(str(int(value) if isinstance(value, float) and value.is_integer() else value))
     except ValueError as error:
-        raise UsageError(f"{SETTINGS_FILE} cannot be read: {error}") from None
+        raise UsageError(f"{place} {error}") from None

@@ -3,7 +3,8 @@
 import gc
 from argparse import ArgumentParser, Namespace
 
-from streamproc.cli.options import add_logs, add_settings, read_settings, read_sources, tell
+from streamproc.cli.options import add_logs, add_settings, read_settings, read_sources
+from streamproc.cli.terminal import tell
 from streamproc.errors import UsageError
 from streamproc.settings import Rules, Services
 
@@ -17,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     files.add_argument("--rejected", metavar="FILE", help="bad events, with their reasons and lines")
     parser.add_argument("--finish", action="store_true", help="at the end, settle the items that are still open")
     add_settings(parser, Rules)
-    add_settings(parser, Services, only=("redis", "name"))
+    add_settings(parser, Services)
     parser.epilog = "With the --redis flag, the replay leaves state there for `streamproc run` to continue from."
 
 

@@ -166,7 +166,8 @@ def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> 
         if extra:
             rows["detail"][places] = np.arange(len(group)) + sum(map(len, details))
             details.append(np.zeros(len(group), DETAIL))
-            for name, column in {"posted": np.int64(NEVER), **extra}.items():
+            details[-1]["posted"] = NEVER
+            for name, column in extra.items():
                 details[-1][name] = column
     rows = np.delete(rows, list(faults)) if faults else rows
     return Events(rows, np.concatenate(details, dtype=DETAIL), np.frombuffer(strings, np.uint8)), faults

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, Event
+from streamproc.events.types import EVENT_TYPES, Event, Vote
 
 SIZE_BITS = 21
 SIZE_MASK = (1 << SIZE_BITS) - 1
@@ -21,6 +21,9 @@ ROW = np.dtype([("ts", "i8"), ("item", "i8"), ("user", "i8"), ("detail", "i4"), 
 ROW_SPANS = ("item", "user")
 DETAIL_SPANS = ("author", "venue", "category", "followee", "id", "text")
 DETAIL = np.dtype([(name, "i8") for name in (*DETAIL_SPANS, "posted", "private")])  # an absent `posted` is NEVER
+
+# Gathering byte by byte in numpy beats slicing in Python only for many short strings.
+_FEW, _SHORT = 200, 24
 
 
 class Events(NamedTuple):
@@ -38,7 +41,8 @@ class Events(NamedTuple):
         """The bytes that each event would take in a compact table."""
         extra = DETAIL.itemsize + sum(self.details[name] & SIZE_MASK for name in DETAIL_SPANS)
         sizes: NDArray[np.int64] = np.append(extra, 0)[self.rows["detail"]] + ROW.itemsize
-        return sizes + (self.rows["item"] & SIZE_MASK) + (self.rows["user"] & SIZE_MASK)
+        sizes += (self.rows["item"] & SIZE_MASK) + (self.rows["user"] & SIZE_MASK)
+        return sizes
 
     def compact(self) -> "Events":
         """The same events, with only their own details and strings."""
@@ -49,34 +53,58 @@ class Events(NamedTuple):
         columns = [rows[name] for name in ROW_SPANS] + [details[name] for name in DETAIL_SPANS]
         spans = np.concatenate(columns)
         sizes = spans & SIZE_MASK
-        starts = sizes.cumsum() - sizes
-        origins = np.repeat((spans >> SIZE_BITS) - starts, sizes)  # for each byte kept, how far it moves
-        origins += np.arange(len(origins))
-        moved = starts << SIZE_BITS | sizes
+        moved = (sizes.cumsum() - sizes) << SIZE_BITS | sizes
         for column in columns:
             column[:], moved = moved[: len(column)], moved[len(column) :]
-        return Events(rows, details, self.strings.take(origins))
+        return Events(rows, details, self.strings.take(_origins(spans >> SIZE_BITS, sizes)))
 
     def texts(self, spans: NDArray[np.int64]) -> list[bytes]:
         """The strings at these spans, in UTF-8."""
+        if len(spans) > _FEW and (spans & SIZE_MASK).mean() < _SHORT:
+            return self._joined(spans).split(b"\xff")[:-1]
         strings, starts = self.strings.data, spans >> SIZE_BITS
         ends = starts + (spans & SIZE_MASK)
         return [strings[start:end].tobytes() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
+    def _joined(self, spans: NDArray[np.int64]) -> bytes:
+        """The strings, each followed by a byte that UTF-8 never uses."""
+        sizes = (spans & SIZE_MASK) + 1
+        origins = _origins(spans >> SIZE_BITS, sizes)
+        joined = self.strings.take(origins, mode="clip") if len(self.strings) else np.empty(len(origins), np.uint8)
+        joined[sizes.cumsum() - 1] = 0xFF
+        return joined.tobytes()
+
     def objects(self) -> Iterator[Event]:
         """Each event as its type, with times in microseconds."""
-        strings = self.strings.data
-        for row in self.rows.tolist():
-            fields = dict(zip(ROW.names or (), row, strict=True))
-            if fields["detail"] >= 0:
-                fields.update(zip(DETAIL.names or (), self.details[fields["detail"]].tolist(), strict=True))
-                fields["private"] = bool(fields["private"]) or None
-                fields["posted"] = None if fields["posted"] == NEVER else fields["posted"]
-            for name in fields.keys() & {*ROW_SPANS, *DETAIL_SPANS}:
-                start, size = divmod(fields[name], SIZE_MASK + 1)
-                fields[name] = str(strings[start : start + size], "utf-8") or None
-            kind = EVENT_TYPES[fields["kind"]]
-            yield kind(**{name: fields[name] for name in kind.__struct_fields__ if name in fields})
+        groups = self.rows["kind"] * 2 + (self.rows["detail"] >= 0)
+        made = {group: self.take(np.flatnonzero(groups == group))._alike() for group in np.unique(groups).tolist()}
+        return map(next, map(made.__getitem__, groups.tolist()))
+
+    def _alike(self) -> Iterator[Event]:
+        """The objects of events that are of one kind, and all have details or all have none."""
+        rows, kind = self.rows, EVENT_TYPES[self.rows["kind"][0]]
+        details = self.details.take(rows["detail"]) if rows["detail"][0] >= 0 else None
+        columns: dict[str, list[Any]] = {}
+        for name in kind.__struct_fields__:
+            if (holder := rows if name in (ROW.names or ()) else details) is None:
+                continue
+            if name in ROW_SPANS or name in DETAIL_SPANS:
+                columns[name] = [text.decode() or None for text in self.texts(holder[name])]
+            elif name == "private":
+                columns[name] = [bool(flag) or None for flag in holder[name].tolist()]
+            else:
+                columns[name] = [None if number == NEVER else number for number in holder[name].tolist()]
+        if kind is Vote and details is None:  # most events, at a third of the cost
+            fields = zip(columns["ts"], columns["user"], columns["item"], columns["value"], strict=True)
+            return iter([Vote(ts=ts, user=user, item=item, value=value) for ts, user, item, value in fields])
+        return iter([kind(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)])
+
+
+def _origins(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The place of every byte of these strings, in order."""
+    origins = np.repeat(starts - (sizes.cumsum() - sizes), sizes)
+    origins += np.arange(len(origins))
+    return origins
 
 
 def concatenate(tables: Sequence[Events]) -> Events:

@@ -41,7 +41,7 @@ def from_epoch(numbers: NDArray[Any]) -> NDArray[np.int64]:
     least, most = numbers.min(), numbers.max()
     for start, unit in EPOCH_UNITS:
         if start <= least and most < min(start * 1000, EPOCH_END):
-            return (numbers * unit).round().astype(np.int64, copy=False)
+            return np.asarray((numbers * unit).round(), np.int64)
     raise ValueError
 
 
@@ -64,4 +64,4 @@ def _zoned_texts(values: list[Any]) -> NDArray[np.int64]:
     if not all([moment.tzinfo for moment in moments]):  # noqa: C419
         raise ValueError
     # A double holds epoch seconds to better than half a microsecond until the year 2100.
-    return (np.fromiter(map(datetime.timestamp, moments), float) * SECOND).round().astype(np.int64)
+    return np.asarray((np.fromiter(map(datetime.timestamp, moments), float) * SECOND).round(), np.int64)

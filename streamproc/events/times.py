@@ -40,6 +40,12 @@ def parse_time(value: float | str, timezone: tzinfo | None) -> int:
     raise ValueError("is not epoch seconds, milliseconds or microseconds (1e8 to 1e17)")
 
 
+def iso_text(time: int) -> str:
+    """A time as ISO 8601 text, in UTC."""
+    within = max(time, microseconds(datetime.min.replace(tzinfo=UTC)))
+    return (_EPOCH + within * _MICROSECOND).isoformat().replace("+00:00", "Z")
+
+
 def _parse_date(text: str, timezone: tzinfo | None) -> int:
     try:
         moment = datetime.fromisoformat(text.upper())

@@ -84,11 +84,9 @@ def _find_header(head: bytes, source: Source) -> _Header:
         raise StreamprocError(f"no header of at most {_WIDEST:,} columns was found in the first {_HEADER_WITHIN} lines")
     best = max(choices, key=lambda header: count_known(header.names, source))
     widest = max(choices[: 5 * len(_SEPARATORS)], key=lambda header: len(header.names))
-    if source.map and all(column.isdecimal() for column in source.map.values()):
-        if count_known(best.names, Source()) >= 2:
-            widest = best
-        numbers = [str(number + 1) for number in range(len(widest.names))]
-        return widest._replace(names=numbers, line=best.line if widest is best else 0)
+    by_number = source.map and all(column.isdecimal() for column in source.map.values())
+    if by_number and count_known(best.names, Source()) < 2:
+        return widest._replace(names=[str(at + 1) for at in range(len(widest.names))], line=0)
     if count_known(best.names, source) >= 2:
         return best
     if not source.map:
@@ -108,7 +106,7 @@ def _read_sound(text: bytes, first: int, header: _Header, used: dict[str, int]) 
         read = pyarrow.csv.read_csv(
             pa.py_buffer(text + b"\n"),  # a quote left open swallows this empty row
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(text) + 2),
-            pyarrow.csv.ParseOptions(header.separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(delimiter=header.separator, newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(wanted, pa.string()),

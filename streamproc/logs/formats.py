@@ -66,12 +66,14 @@ def _read(
         return read_parquet(chain([start], blocks), Mapper(source, findings), now, advance)
     if extension(source.path) == ".parquet":
         raise StreamprocError("this is not a Parquet file, or it is damaged. Copy or export it again")
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and not source.encoding:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and source.encoding == "utf-8":
         raise UsageError("the text is not UTF-8. Name its encoding, as in --encoding utf-16")
     text: Iterator[bytes] = filter(None, in_utf8(chain([start], blocks), source))
     head = next(text, b"")
     text, opening, named = chain([head], text), head.lstrip()[:1], extension(source.path)
-    if is_array(head) and (named not in (".csv", ".tsv") or head.lstrip()[1:].lstrip()[:1] == b"{"):
+    if is_array(head) and (
+        named not in (".csv", ".tsv", ".jsonl", ".ndjson") or head.lstrip()[1:].lstrip()[:1] == b"{"
+    ):
         findings.format = "a JSON array"
         return read_array(text, reader, now)
     if not opening or named in (".jsonl", ".ndjson") or _holds_json_lines(head, named):

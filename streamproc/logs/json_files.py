@@ -20,7 +20,7 @@ _IS_MARK = bytes(byte in b'[]{}",' for byte in range(256))
 
 def is_array(head: bytes) -> bool:
     """Whether text that starts so is one array, rather than lines of which the first holds an array."""
-    return head.lstrip()[:1] == b"[" and not re.search(rb"[^,:\[\s][ \t\r]*\n[{\[]", head[: 1 << 16])
+    return head.lstrip()[:1] == b"[" and not re.search(rb"[^,:\[\s][ \t\r]*\n[{\[]", head)
 
 
 def read_lines(blocks: Iterable[bytes], reader: MessageReader, now: int) -> Iterator[Decoded]:

@@ -58,7 +58,7 @@ def _blocks(stream: Any) -> Iterator[bytes]:
 
 def in_utf8(blocks: Iterable[bytes], source: Source) -> Iterator[bytes]:
     """The same text in UTF-8, with no byte-order mark. UTF-8 itself is checked later, an event at a time."""
-    if source.encoding and not codecs.lookup(source.encoding).name.startswith("utf-8"):
+    if not codecs.lookup(source.encoding).name.startswith("utf-8"):
         blocks = map(str.encode, codecs.iterdecode(blocks, source.encoding))
     try:
         for place, block in enumerate(blocks):

@@ -20,7 +20,9 @@ MAGIC = b"PAR1"
 _BATCH_ROWS = 1 << 15
 
 
-def read_parquet(blocks: Iterable[bytes], mapper: Mapper, now: int, advance: Callable[[int], None]) -> Iterator[Decoded]:
+def read_parquet(
+    blocks: Iterable[bytes], mapper: Mapper, now: int, advance: Callable[[int], None]
+) -> Iterator[Decoded]:
     """The events of a Parquet file. Its index is at the end, so one that is piped or compressed is copied first."""
     path = Path(mapper.source.path)
     with ExitStack() as stack:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from streamproc.errors import UsageError
+from streamproc.errors import UsageError, suggest
 from streamproc.events.types import EVENT_TYPES
-from streamproc.sources.source import FIELDS, TYPES, Source, fold, suggest
+from streamproc.sources.source import FIELDS, TYPES, Source, fold
 
 # After the field's own name, each string is a tier of names. The first tier that is found wins, and two columns in
 # one tier are ambiguous. Names are matched without case, spaces or punctuation.
@@ -45,7 +45,7 @@ _USUAL = {
     "followee": ("followeeid followed followedid following followingid",),
     "id": ("likeid",),
     "text": ("body content commentbody commenttext", "title"),
-    "posted": ("postedat", "publishedat published"),
+    "posted": ("postedat",),
     "private": ("isprivate",),
 }
 
@@ -55,6 +55,7 @@ class Plan(NamedTuple):
 
     columns: tuple[tuple[str, tuple[str, ...]], ...]  # (field, its columns)
     type: str | None  # the type of every row, if no column gives it
+    user_posts: bool  # the column for `author` is the user's, so it names the authors of posts only
 
 
 def plain_name(name: str) -> str:
@@ -74,13 +75,13 @@ def make_plan(names: Sequence[str], source: Source, *, open_ended: bool = False)
     If `open_ended`, a mapped column need not be among the names: it may be nested, or absent from this record.
     """
     columns = {field: _mapped(field, column, names, open_ended) for field, column in source.map.items()}
-    taken = {part for parts in columns.values() for part in parts}
+    taken = {part.removeprefix("payload.").removeprefix("after.") for parts in columns.values() for part in parts}
     free = [(name, plain_name(name)) for name in names if name not in taken]
 
     def candidates(field: str) -> list[str]:
-        for tier in (field, *_USUAL[field]):
-            if found := [name for name, plain in free if plain in tier.split()]:
-                return [field] if found.count(field) == 1 and tier == field else found
+        for tier in map(str.split, (field, *_USUAL[field])):
+            if found := [name for name, plain in free if plain in tier]:
+                return [field] if found.count(field) == 1 else found
         return []
 
     found = {field: [] if field in columns or field in source.set else candidates(field) for field in FIELDS}
@@ -88,7 +89,7 @@ def make_plan(names: Sequence[str], source: Source, *, open_ended: bool = False)
     kind = fold(source.set["type"]) if "type" in source.set else None if "type" in present else _guess_type(present)
     if kind == "post" and "item" not in columns and list(map(plain_name, found["item"])) != ["item"]:
         found["item"] = found["item"] + [name for name in found["id"] if plain_name(name) == "id"]
-    if kind in ("post", None) and "author" not in present:
+    if user_posts := kind in ("post", None) and "author" not in present:
         found["author"] = found["user"] or list(columns.get("user", ()))
     if len(found["ts"]) == 2 and sorted(map(plain_name, found["ts"])) == ["date", "time"]:
         columns["ts"] = tuple(sorted(found["ts"], key=plain_name))
@@ -104,7 +105,7 @@ def make_plan(names: Sequence[str], source: Source, *, open_ended: bool = False)
     for field in ("ts",) if kind is None else required_fields(TYPES.index(kind)):
         if field not in columns and field not in source.set:
             raise UsageError(f"no column was recognised as `{field}`. {_how_to_map(field, names, columns)}")
-    return Plan(tuple((field, columns[field]) for field in wanted if field in columns), kind)
+    return Plan(tuple((field, columns[field]) for field in wanted if field in columns), kind, user_posts)
 
 
 def required_fields(kind: int) -> list[str]:

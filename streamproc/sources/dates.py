@@ -64,6 +64,7 @@ def parse_spelled(text: str, timezone: tzinfo | None, order: str | None) -> int:
 def _parse_hour(text: str, order: str | None) -> tuple[datetime, str | None, int | None]:
     """The time with no zone, the name of the zone that it gave, and the offset that it gave in seconds."""
     if found := _YEAR_LAST.search(text):
+        order = order or shown_order([text])
         if order is None and int(found[1]) != int(found[3]):
             raise ValueError(NO_ORDER)
         day, month = (found[1], found[3]) if order == "dmy" else (found[3], found[1])

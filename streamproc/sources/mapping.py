@@ -14,7 +14,7 @@ from streamproc.events.decode import NOT_UTF8, Decoded, refusal
 from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events
 from streamproc.events.time_columns import Column, Faults, too_far_ahead
 from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, VOTE
+from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, POST, VOTE
 from streamproc.sources import cells, dates
 from streamproc.sources.columns import Plan, required_fields
 from streamproc.sources.source import FIELDS, OTHERS, SKIP, TYPES, Findings, Source, fold
@@ -77,7 +77,7 @@ class Mapper:
                 column, wrong = self._spans(name, table, columns, strings)
                 absent = column & SIZE_MASK == 0
             missing = dict.fromkeys(np.flatnonzero(absent & _NEEDS[name].take(kinds)).tolist(), "is missing")
-            has = _HAS[name].take(kinds)
+            has = kinds == POST if name == "author" and plan.user_posts else _HAS[name].take(kinds)
             faults = {at: f"`{name}` {why}" for at, why in (missing | wrong).items() if has[at]} | faults
             used = has & ~absent
             if name in ("ts", *ROW_SPANS):
@@ -211,7 +211,9 @@ def _switch(cell: str) -> int:
     return _SWITCH_WORDS[fold(cell)]
 
 
-def _pack_details(rows: NDArray[np.void], columns: dict[str, tuple[NDArray[np.int64], NDArray[np.bool_]]]) -> NDArray[np.void]:
+def _pack_details(
+    rows: NDArray[np.void], columns: dict[str, tuple[NDArray[np.int64], NDArray[np.bool_]]]
+) -> NDArray[np.void]:
     """Make a detail for each row that uses some of these columns, and point the rows at them."""
     detailed = np.flatnonzero(np.any([used for _, used in columns.values()], axis=0))
     details = np.zeros(len(detailed), DETAIL)

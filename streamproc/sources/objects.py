@@ -33,7 +33,7 @@ class ObjectReader:
 
     def __init__(self, source: Source, findings: Findings, *, learns: bool = True) -> None:
         self._mapper = Mapper(source, findings, learns=learns)
-        self._plan = lru_cache(maxsize=1024)(self._make_plan)
+        self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._unseen = dict(source.map)  # mappings that no object has had a value for
         self._sample: list[Record] = []
 
@@ -41,7 +41,7 @@ class ObjectReader:
         """Decode placed messages, as `events.decode.decode` does. If `standard`, they come from a standard log."""
         refusals: list[Refusal] = []
         groups: dict[tuple[Plan, str], list[_Object]] = defaultdict(list)
-        order = []  # each object's message; an object's own place is its index here
+        order: list[int] = []  # each object's message; an object's own place is its index here
         for place, raw in split_messages(messages, refusals):
             if (record := attempt(_decode_object, place, raw, refusals)) is None:
                 continue
@@ -74,7 +74,9 @@ class ObjectReader:
             plan = make_plan(names, self._mapper.source, open_ended=True)
         except UsageError as error:
             return str(error)
-        self._mapper.findings.note((), {name: parts for name, parts in plan.columns if not standard or parts[0] in keys})
+        self._mapper.findings.note(
+            (), {name: parts for name, parts in plan.columns if not standard or parts[0] in keys}
+        )
         return plan
 
     def _decode_group(self, plan: Plan, operation: str, group: list[_Object], now: int) -> Decoded:
@@ -84,15 +86,13 @@ class ObjectReader:
                 del self._unseen[field]
         places = np.array([member.place for member in group], np.int64)
         table = Table(places, lambda path: _column(records, path), lambda at: group[at].raw)
-        if not operation:
+        if not operation or (operation == "u" and plan.type == "post"):
             return self._mapper.decode(table, plan, now)
         # A row keeps its creation time when it is changed or deleted, but the change must come later to count.
         time_paths = columns.get("ts", ())
         times = [_time_of_change(record, time_paths, operation) for record in records]
         changed = table._replace(column=lambda path: times if path == "\0" else _column(records, path))
         plan_of_change = plan._replace(columns=tuple((columns | {"ts": ("\0",)}).items()))
-        if operation == "u" and plan.type == "post":
-            return self._mapper.decode(table, plan, now)
         decoded = self._mapper.decode(changed, plan_of_change, now)
         return _undone(decoded) if operation == "d" else decoded
 

@@ -5,22 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
-from streamproc.errors import UsageError
+from streamproc.errors import UsageError, suggest
 from streamproc.events.types import EVENT_TYPES
 
 TYPES = tuple(event_type.__name__.lower() for event_type in EVENT_TYPES)
 FIELDS = ("type", *dict.fromkeys(name for event_type in EVENT_TYPES for name in event_type.__struct_fields__))
 SKIP, OTHERS = "skip", "*"
-
-
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that names the nearest choice, or else lists them."""
-    from difflib import get_close_matches
-
-    known = {choice.casefold(): choice for choice in choices}
-    if near := get_close_matches(word.casefold(), known, 1):
-        return f"Did you mean `{known[near[0]]}`?"
-    return f"The choices are: {', '.join(choice[:40] for choice in list(known.values())[:60])}"
 
 
 def fold(cell: str) -> str:
@@ -42,7 +32,7 @@ class Source:
     values: Mapping[str, str] = field(default_factory=dict)  # cell: 1, -1, 0, a type, or skip
     prefix: str = ""  # put before the ids of items and likes
     delay: int = 0  # microseconds added to `ts`, for tables that give only the day
-    encoding: str | None = None
+    encoding: str = "utf-8"
     date_order: str | None = None
     timezone: tzinfo | None = None
 

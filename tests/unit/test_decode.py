@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from streamproc.events.decode import decode
+from streamproc.events.encode import encode
 from streamproc.events.table import concatenate
 from streamproc.events.times import MINUTE, SECOND
 from streamproc.events.types import Ban, Checkin, Delete, Follow, Forget, Hide, Like, Post, Vote
@@ -57,6 +58,19 @@ def test_tables_can_be_joined_and_compacted():
     assert list(compact.objects()) == [events[at] for at in chosen]
     assert list(joined.objects()) == events
     assert len(compact.strings) < len(joined.strings)
+
+
+@pytest.mark.parametrize("copies", [1, 300])
+def test_encoded_events_decode_to_themselves_and_are_keyed_by_item_or_user(copies):
+    events = every_type() * copies
+    keys, values = encode(table_of(events))
+    assert events_of(*values) == events
+    assert keys == [getattr(event, "item", "u").encode() for event in events]
+
+
+def test_a_time_too_early_for_microseconds_survives_encoding():
+    table = decode([vote(ts="1970-02-01T00:00:00.000001Z", posted="1931-01-01T00:00:00Z")], NOW).events
+    assert events_of(*encode(table)[1]) == list(table.objects())
 
 
 def test_an_integer_id_is_its_decimal_string():
