@@ -56,7 +56,8 @@ def _after_vote(state: State, row: int, event: Record) -> None:
     if standing == setup.early_votes << revision:
         _revise(state, row, VOTES, revision, event)
     if standing >= max(contest.next_credit, setup.early_votes) and contest.credits < _MOST_CREDITS:
-        contest.next_credit = min(forecast.next_credit(standing, setup.early_votes, setup.min_votes), _MOST_BALLOTS)
+        following = forecast.next_credit(state.site[0], standing, setup.early_votes, setup.min_votes)
+        contest.next_credit = min(following, _MOST_BALLOTS)
         teach_tally(state, state.items.rows[row], contest, CREDITED)
         note_contest(state, row, VOTES)
 

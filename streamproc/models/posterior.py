@@ -16,6 +16,7 @@ _RULE_COUNT = 5
 _RULES = np.zeros((_RULE_COUNT, 2, 4 * _RULE_COUNT))
 for _rule in range(_RULE_COUNT):
     _RULES[_rule, :, : 4 * _rule + 4] = np.polynomial.legendre.leggauss(4 * _rule + 4)
+_FEW = 8 * _RULE_COUNT - 2
 _NEGLIGIBLE = 13.0  # the log density this far under its peak is left out
 _RUN = 24  # this many factors can be multiplied without leaving the range of a float
 
@@ -23,10 +24,9 @@ _RUN = 24  # this many factors can be multiplied without leaving the range of a 
 @compiled
 def posterior(pulls: Array, popular: float) -> tuple[float, float]:
     """P(q >= popular) and the mean of q, within 1e-4, in time linear in the number of pulls."""
-    rule = (len(pulls) + 1) // 8
+    rule = (min(len(pulls), _FEW) + 1) // 8
     low, high, peak = -1.0, 1.0, 0.0
-    if rule >= _RULE_COUNT:
-        rule = _RULE_COUNT - 1
+    if len(pulls) > _FEW:
         mode, width = _mode(pulls)
         peak = _log_density(pulls, mode)
         low, high = _edge(pulls, mode, -width, peak), _edge(pulls, mode, width, peak)
@@ -44,7 +44,9 @@ def _integrate(pulls: Array, low: float, high: float, rule: int, peak: float) ->
     if half > 0:
         for node in range(4 * rule + 4):
             q = low + half * (1 + _RULES[rule, 0, node])
-            density = _product(pulls, 0, len(pulls), q) if peak == 0 else math.exp(_log_density(pulls, q) - peak)
+            density = (
+                _product(pulls, 0, len(pulls), q) if len(pulls) <= _FEW else math.exp(_log_density(pulls, q) - peak)
+            )
             mass += _RULES[rule, 1, node] * density
             moment += _RULES[rule, 1, node] * density * q
     return mass * half, moment * half
@@ -52,10 +54,12 @@ def _integrate(pulls: Array, low: float, high: float, rule: int, peak: float) ->
 
 @compiled
 def _product(pulls: Array, start: int, stop: int, q: float) -> float:
-    product = 1.0
-    for index in range(start, stop):
-        product *= 1 + pulls[index] * q
-    return product
+    # Two running products, over indices that cannot be negative, let the processor overlap the work.
+    even, odd = 1.0, 1 + pulls[stop - 1] * q if (stop - start) % 2 else 1.0
+    for pair in range((stop - start) // 2):
+        even *= 1 + pulls[np.uint64(start + 2 * pair)] * q
+        odd *= 1 + pulls[np.uint64(start + 2 * pair + 1)] * q
+    return float(even * odd)
 
 
 @compiled

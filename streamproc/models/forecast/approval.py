@@ -99,13 +99,12 @@ def describe_setting(site: Record, author: Record, venue: Record, text_length: i
     share = _outside_share(int(case.up + case.down))
     to_z = share / (1 - mean * mean)
     case.length = pack(math.log(text_length + 20)) if text_length else 0
-    company = lift(author.up_company / UNIT, author.ups, usual, _VOTER_PRIOR)
     x = case.approval
     x[ONE] = pack(share)
     x[MOOD] = pack(to_z * (site.recent_mood - site.mood))
     x[LENGTH] = pack(share * (case.length / UNIT - site.usual_length)) if text_length and site.texts else 0
     x[AUTHOR_ITEMS] = pack(to_z * lift(author.item_total / UNIT, author.item_count, usual, _GROUP_PRIOR))
-    x[AUTHOR_COMPANY] = pack(to_z * min(company, company * _discernment(int(author.ups), int(author.downs), mean)))
+    x[AUTHOR_COMPANY] = pack(to_z * lift(author.up_company / UNIT, author.ups, usual, _VOTER_PRIOR))
     x[VENUE] = pack(to_z * lift(venue.item_total / UNIT, venue.item_count, usual, _GROUP_PRIOR))
 
 

@@ -23,8 +23,9 @@ DEFAULTS, PENALTIES = np.array([_WEIGHTS[feature] for feature in range(len(_WEIG
 _CONCLUDED, _CREDITED = range(2)  # rows of the site's `growth_error`
 _FIRST_VARIANCE = 0.5
 _FIRST_ITEMS = 10  # what that is worth in concluded items, and likewise all the open ones
+_SHORTFALL = 0.75
 _GROUP_PRIOR = 3.0
-_PAST_CREDIT = 0.3  # an open item has about this share more votes than at its latest credit
+_PAST_CREDIT = 0.15  # an open item has about this share more votes than at its latest credit
 
 
 @compiled
@@ -50,11 +51,12 @@ def estimate(site: Record, case: Record, min_votes: int) -> None:
     """Set the case's growth, and the site's `sizes`: equally likely numbers of later votes, if it gets `min_votes`."""
     count, errors = int(case.up + case.down), site.growth_error[case.stage]
     case.growth[APPROVAL] = pack(math.tanh(case.z / UNIT) - site.mood)
+    _doubt_strangers(site, case)
     fit = ridge.dot(DEFAULTS, case.growth) + ridge.dot(site.growth_shift[case.stage], case.growth)
-    # Until items conclude, open ones are the only guide. They are still growing, so a shortfall means less.
+    # Until items conclude, open ones are the only guide. They are still growing, so a shortfall counts only in part.
     error = errors[_CREDITED, 0] / (errors[_CREDITED, 1] + _FIRST_ITEMS / 2)
     default_share = _FIRST_ITEMS / (_FIRST_ITEMS + errors[_CONCLUDED, 1])
-    fit = clip(fit + default_share * max(error, error / 2), -12.0, 10.0)
+    fit = clip(fit + default_share * max(error, error * _SHORTFALL), -12.0, 10.0)
     variance = max(default_share * (_FIRST_VARIANCE + errors[_CONCLUDED, 0] / _FIRST_ITEMS), 0.01)
     median, scale = count * math.exp(fit), 0.6 * math.sqrt(variance)
     case.growth_fit = pack(fit)
@@ -92,6 +94,14 @@ def conclude(site: Record, case: Record, later: int, weight: float) -> None:
     ridge.observe(site.growth[case.stage], case.growth, weight, weight * (growth - ridge.dot(DEFAULTS, case.growth)))
     site.growth_error[case.stage, _CONCLUDED, 0] += weight * (growth - case.growth_fit / UNIT) ** 2
     site.growth_error[case.stage, _CONCLUDED, 1] += weight
+
+
+@compiled
+def _doubt_strangers(site: Record, case: Record) -> None:
+    """Where voters usually have a record, take no rush of voters without one for a sign of reach: it may be a ring."""
+    trust = clip(1 - site.usual_activity[case.stage] / 2 + 2 * case.activity / UNIT, 0.0, 1.0)
+    for feature in (YOUTH, PACE):
+        case.growth[feature] = min(case.growth[feature], int(trust * case.growth[feature]))
 
 
 @compiled

@@ -56,11 +56,11 @@ def predict(
     forecast.score, forecast.net = follow(case, int(case.up), int(case.down))
     forecast.expected_votes = count + math.exp(case.remaining / UNIT) - 1
     # Each part of z is carried to the score along the chord of tanh. The tally also counts directly, so takes the rest.
-    forecast.base = math.tanh(base)
-    chord = (math.tanh(z) - forecast.base) / (z - base) if abs(z - base) > 1e-6 else 1 - forecast.base**2
+    forecast["base"] = usual = math.tanh(base)  # as an attribute, `base` is taken by numpy
+    chord = (math.tanh(z) - usual) / (z - base) if abs(z - base) > 1e-6 else 1 - usual**2
     chord *= 1 - (count + 1) / (count + math.exp(case.dilution / UNIT))
     forecast.voters, forecast.author, forecast.venue = chord * by_voters, chord * by_author, chord * by_venue
-    forecast.tally = forecast.score - forecast.base - forecast.voters - forecast.author - forecast.venue
+    forecast.tally = forecast.score - usual - forecast.voters - forecast.author - forecast.venue
 
 
 @compiled

@@ -6,18 +6,20 @@ from streamproc.jit import Record, compiled
 from streamproc.models.forecast.layout import SIZE_UNIT, UNIT
 from streamproc.models.popularity import popularity
 
+# Fresh credit sharpens the forecast, and costs a pass over the item's voters on every worker. So an item's votes grow
+# by the first factor between credits on a quiet site, and by up to the second on a busy one.
+_QUIET, _BUSY = 1.25, 3.0
+_PENDING_PER_STEP = 4000  # open cases that add 1 to the factor
 _ENOUGH = 20  # times the early votes: past that, the rest can wait until the item settles
 _NEVER = 2**31 - 1
 
 
 @compiled
-def next_credit(standing: int, early_votes: int, min_votes: int) -> int:
-    """The number of standing votes at which an open item next gives provisional credit."""
-    if standing < early_votes:
-        return early_votes
-    if standing < min_votes:
-        return min_votes
-    return 2 * standing if standing < _ENOUGH * max(early_votes, 5) else _NEVER
+def next_credit(site: Record, standing: int, early_votes: int, min_votes: int) -> int:
+    """The number of standing votes at which an open item, just credited at `standing`, next gives credit."""
+    factor = min(_QUIET + site.pending / _PENDING_PER_STEP, _BUSY)
+    following = max(int(factor * standing), standing + 3) if standing < _ENOUGH * max(early_votes, 5) else _NEVER
+    return min(following, min_votes) if standing < min_votes else following
 
 
 @compiled
