@@ -157,3 +157,24 @@ class Timing:
 
     in_flight: int = _setting(3 * SECOND, duration, "how long an event may take to reach Kafka after a later one")
     session_timeout: int = _setting(6 * SECOND, duration, "how long a silent worker keeps its shards")
+
+
+_token = _matching(r"[!-~]{16,512}", "16 to 512 ASCII characters with no spaces, as from `openssl rand -hex 24`")
+_hosts = _matching(r"[\w.:\[\]-]+(,[\w.:\[\]-]+)*", "HOST or HOST:PORT as browsers give it, with commas between")
+_item_url = _matching(r"https?://[^\s/{}]+/\S*\{item\}\S*", "a web address with {item} after its host")
+
+
+@dataclass(frozen=True)
+class Serving:
+    """Where the dashboard and the HTTP API listen, and whom they let in."""
+
+    host: str = _setting("127.0.0.1", _matching(r"\S+", "an address"), "any address but loopback needs a token")
+    port: int = _setting(8080, _whole(0, 65535), "the port to listen on")
+    token: str | None = _setting(
+        None, _token, "lets its bearer read and send events; best given in the environment", secret=True
+    )
+    read_token: str | None = _setting(None, _token, "lets its bearer only read", secret=True)
+    allowed_hosts: str | None = _setting(None, _hosts, "the public names of a proxy in front of this server")
+    max_connections: int = _setting(2048, _whole(4, 10**6), "open connections; three quarters may be event streams")
+    max_items: int = _setting(200_000, _whole(1, 10**8), "open items whose predictions are kept in memory")
+    item_url: str | None = _setting(None, _item_url, "links items to your site, as in https://example.com/p/{item}")
