@@ -1,7 +1,9 @@
 """Applying a post, a vote or a like to its item, and making the predictions that fall due."""
 
+import math
+
 from streamproc.engine.ballots import add_ballot, find_ballot, note_ballot, room_for, set_value
-from streamproc.engine.containers import extend, find, insert, reserve
+from streamproc.engine.containers import USED, extend, find, insert, reserve
 from streamproc.engine.deadlines import deadline
 from streamproc.engine.items import (
     begin_contest,
@@ -17,6 +19,7 @@ from streamproc.engine.items import (
 )
 from streamproc.engine.keys import key_of, subkey
 from streamproc.engine.learning import is_forgotten, teach_tally
+from streamproc.engine.likes.steps import like_step, post_step
 from streamproc.engine.moderation import extend_trail, is_banned, supersedes
 from streamproc.engine.predicting import predict_votes
 from streamproc.engine.state import CREDITED, LATE_AGES, LIKES, OPEN, PREDICTED, VOTES, State
@@ -31,11 +34,11 @@ _MOST_BALLOTS = (1 << 31) - 1
 
 
 @compiled
-def _revise(state: State, row: int, signal: int, revision: int, event: Record) -> None:
-    """Make this revision, unless it has been made."""
+def _revise(state: State, row: int, signal: int, revision: int, event: Record) -> int:
+    """Make this revision, and give the row of its notice; or -1 if it has been made."""
     item, contest, progress = state.items.rows[row], contest_of(state, row, signal), state.progress[0]
     if contest.revisions >> revision & 1:
-        return
+        return -1
     is_first = contest.revisions == 0
     contest.revisions |= 1 << revision
     contest.revision = revision
@@ -47,6 +50,7 @@ def _revise(state: State, row: int, signal: int, revision: int, event: Record) -
     note_contest(state, row, signal)
     if signal == VOTES:
         predict_votes(state, item, contest, notice)
+    return int(state.notices.sizes[USED] - 1)
 
 
 @compiled
@@ -60,6 +64,35 @@ def _after_vote(state: State, row: int, event: Record) -> None:
         contest.next_credit = min(following, _MOST_BALLOTS)
         teach_tally(state, state.items.rows[row], contest, CREDITED)
         note_contest(state, row, VOTES)
+
+
+@compiled
+def _enrol(state: State, row: int, ts: int) -> Record:
+    note_contest(state, row, LIKES)
+    return post_step(state, state.items.rows[row], contest_of(state, row, LIKES), ts)
+
+
+@compiled
+def enrol_earlier_posts(state: State, ts: int) -> bool:
+    """At a site's first like, give its open posts a history, though no predictions. False asks for room."""
+    for row in range(state.items.sizes[USED]):
+        if state.alarm[0]:
+            return False
+        if state.items.rows[row].has_post and not contest_of(state, row, LIKES).enrolled:
+            begin_contest(state, row, LIKES)
+            if contest_of(state, row, LIKES).stage == OPEN:
+                _enrol(state, row, ts)
+    return True
+
+
+@compiled
+def _after_like(state: State, row: int, event: Record, user: int, before: int) -> None:
+    contest, notice = contest_of(state, row, LIKES), -1
+    if contest.revisions and contest.up and contest.up & (contest.up - 1) == 0:
+        notice = _revise(state, row, LIKES, 1 + int(math.log2(contest.up) + 0.5), event)
+    if contest.up != before or notice >= 0:
+        contest.latest = max(contest.latest, event.ts)
+        like_step(state, state.items.rows[row], contest, before, user, event.ts).notice = notice
 
 
 @compiled
@@ -138,9 +171,12 @@ def cast(state: State, signal: int, events: Events, event: Record, item_key: int
         return True
     if event.detail >= 0:
         describe_item(state, row, events.strings, events.details[event.detail], event.ts)
+    before = contest.up
     _count_ballot(state, row, signal, events, event, user)
     if signal == VOTES:
         _after_vote(state, row, event)
+    else:
+        _after_like(state, row, event, user, before)
     return True
 
 
@@ -163,5 +199,9 @@ def post(state: State, events: Events, event: Record, item_key: int) -> bool:
         item.has_post = True
         note_item(state, row)
         date_item(state, row, event.ts, event.ts)
+        if contest_of(state, row, LIKES).stage == OPEN and event.ts < deadline(state, item, LIKES):
+            step = _enrol(state, row, event.ts)
+            step.notice = _revise(state, row, LIKES, 0, event)
+            step.text = events.details[event.detail].text if event.detail >= 0 else 0
         retire(state, row)
     return True

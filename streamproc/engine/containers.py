@@ -188,6 +188,14 @@ def insert_all(table: Table, keys: Array, rows: Array) -> None:
 
 
 @kernel
+def remove_all(table: Table, keys: Array) -> None:
+    """Blank the rows of these keys."""
+    table_at = refer(table)
+    for key in keys:
+        remove(table_at, key)
+
+
+@kernel
 def _rehash(old: Array, slots: Array) -> None:
     mask = len(slots) - 1
     for slot in old:

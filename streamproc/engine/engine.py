@@ -7,6 +7,7 @@ import numpy as np
 
 from streamproc.engine.containers import Buffer, Table, insert_all
 from streamproc.engine.keys import SECRET_BYTES, shard_of
+from streamproc.engine.likes.batches import Posted, take_steps
 from streamproc.engine.lists import Listed, best, find_listed, ranking
 from streamproc.engine.loop import KEYED, apply_events, key_events
 from streamproc.engine.notices import DECIMALS, records_of
@@ -41,6 +42,7 @@ class Engine:
         self.labels: dict[int, str] = {}  # the names of venues and categories
         self.new_item_names: dict[int, str] = {}  # of each, those that a store has yet to take
         self.new_labels: dict[int, str] = {}
+        self.on_posts: Callable[[Posted], None] | None = None  # is shown the features of each predicted post
 
     @property
     def now(self) -> int:
@@ -65,11 +67,13 @@ class Engine:
     def apply_keyed(self, events: Events, keyed: Array, clock: Array) -> list[ItemRecord]:
         """Apply events in the order given. `clock` has the stream time before each, and after the last."""
         self.run(apply_events, _plain(events), keyed, clock, np.zeros(1, np.int64))
-        notices, labels = self.state.notices.drain(), self.state.new_labels.drain()
+        labels = self.state.new_labels.drain()
         if len(labels):
             named = _names(events, labels)
             self.labels |= named
             self.new_labels |= named
+        take_steps(self, _plain(events))
+        notices = self.state.notices.drain()
         if not len(notices):
             return []
         firsts, endings = notices[notices["span"] != 0], notices[notices["kind"] != PREDICTED]

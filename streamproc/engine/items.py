@@ -5,6 +5,7 @@ from streamproc.engine.containers import USED, extend, find, insert, remove, res
 from streamproc.engine.deadlines import deadline, drop_soonest, schedule
 from streamproc.engine.keys import key_of, subkey
 from streamproc.engine.learning import teach_tally
+from streamproc.engine.likes.steps import item_step, like_step
 from streamproc.engine.state import CLOSED, EXPIRED, LIKES, OPEN, PREDICTED, SETTLED, UNUSED, VOTES, State
 from streamproc.events.table import SIZE_MASK
 from streamproc.events.times import NEVER
@@ -91,6 +92,8 @@ def end_contest(state: State, row: int, signal: int, kind: int, ts: int) -> None
         teach_tally(state, item, contest, kind)
         for revision in range(contest.revision + 1 if contest.revisions else 0):
             remove(state.cases, subkey(item.key, revision))
+    elif contest.enrolled:
+        item_step(state, kind, item, contest, ts)
     release_block(state, contest.block, contest.size)
     state.contests.rows[2 * row + signal] = state.contests.rows[0]
     contest.stage = CLOSED
@@ -166,6 +169,8 @@ def void_ballot(state: State, row: int, user: int, ts: int) -> None:
             ballot = state.ballots.rows[place]
             set_value(contest, ballot, 0, ballot.ts)
             note_ballot(state, item, signal, ballot)
+            if signal == LIKES:
+                like_step(state, item, contest, contest.up + 1, user, ts)
 
 
 @compiled

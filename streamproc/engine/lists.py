@@ -7,7 +7,7 @@ from typing import TypeAlias
 from streamproc.engine.ballots import room_for
 from streamproc.engine.containers import USED, extend, reserve
 from streamproc.engine.moderation import is_hidden
-from streamproc.engine.predicting import rescore_votes
+from streamproc.engine.predicting import rescore_likes, rescore_votes
 from streamproc.engine.state import VOTES, State
 from streamproc.events.records import Ranked, Ranking, Signal
 from streamproc.events.times import MILLISECOND
@@ -41,6 +41,8 @@ def find_listed(memory: State) -> bool:
                 return False
             if signal == VOTES:
                 rescore_votes(state, item, contest, state.notices.rows[state.notices.sizes[USED]])
+        if signal != VOTES:
+            rescore_likes(state, item, contest)
         listing = state.listings.rows[extend(state.listings, 1)]
         listing.key, listing.opened, listing.venue, listing.category = item.key, item.opened, item.venue, item.category
         listing.score, listing.signal, listing.private = contest.score, signal, item.private

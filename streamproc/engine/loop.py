@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from streamproc.engine.casting import cast, post
+from streamproc.engine.casting import cast, enrol_earlier_posts, post
 from streamproc.engine.containers import expect_row, expect_slot, find
 from streamproc.engine.items import advance
 from streamproc.engine.keys import key_of, shard_of
+from streamproc.engine.likes.steps import user_step
 from streamproc.engine.moderation import ban, delete, forget, hide
-from streamproc.engine.state import LIKES, VOTES, State, fields
+from streamproc.engine.state import CHECKED_IN, FOLLOWED, LIKES, VOTES, State, fields
 from streamproc.events.table import Events
-from streamproc.events.types import BAN, DELETE, FORGET, HIDE, LIKE, POST, VOTE
+from streamproc.events.types import BAN, CHECKIN, DELETE, FORGET, HIDE, LIKE, POST, VOTE
 from streamproc.jit import Array, Record, compiled, kernel, prefetch, refer
 
 # For each event: its keys, whether this worker applies it, and whether its item is new here.
@@ -69,6 +70,13 @@ def _apply(state: State, events: Events, event: Record, keys: Record) -> bool:
         return ban(state, keys.user, event.ts, event.value)
     elif event.kind == FORGET:
         forget(state, keys.user, event.ts)
+    else:
+        setup, detail = state.setup[0], events.details[event.detail]
+        followee = key_of(setup.secret, events.strings, detail.followee)
+        venue = key_of(setup.secret, events.strings, detail.venue)
+        if event.kind != CHECKIN or event.ts > setup.history_end:  # a repeated check-in cannot be told from a new one
+            kind = CHECKED_IN if event.kind == CHECKIN else FOLLOWED
+            user_step(state, kind, keys.user, followee, venue, event.value, event.ts)
     return True
 
 
@@ -85,7 +93,10 @@ def apply_events(memory: State, table: Events, keyed: Array, clock: Array, done:
             break
         event = events.rows[at]
         progress.posts_seen |= event.kind == POST
-        progress.likes_seen |= event.kind == LIKE
+        if event.kind == LIKE and not progress.likes_seen:
+            if not enrol_earlier_posts(state, event.ts):
+                return False
+            progress.likes_seen = True
         _expect(state, keyed, at)
         if keyed[at].mine and not _apply(state, events, event, keyed[at]):
             return False

@@ -6,6 +6,7 @@ from streamproc.engine.deadlines import deadline
 from streamproc.engine.items import close_item, contest_of, end_contest, retire, room_for_both, void_ballot
 from streamproc.engine.keys import shard_of, subkey
 from streamproc.engine.learning import teach_erasure
+from streamproc.engine.likes.steps import forget_step
 from streamproc.engine.state import CLOSED, DELETED, LIKES, OPEN, UNUSED, State
 from streamproc.events.times import NEVER
 from streamproc.jit import Record, compiled
@@ -82,6 +83,7 @@ def delete(state: State, item: int, ts: int) -> bool:
 def forget(state: State, user: int, ts: int) -> None:
     """Erase a user's record here, and have the store erase their id."""
     teach_erasure(state, user, ts)
+    forget_step(state, user, ts)
     erasure = state.erasures.rows[extend(state.erasures, 1)]
     erasure.key, erasure.ts = user, ts
 

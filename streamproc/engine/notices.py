@@ -5,8 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from streamproc.engine.state import DELETED, EXPIRED, PREDICTED, SETTLED, SIGNALS, VOTES
-from streamproc.events.records import ItemRecord, Reasons, VoteModels, VoteOutcome, VotePrediction, Withdrawal
+from streamproc.engine.state import DELETED, EXPIRED, LIKES, PREDICTED, SETTLED, SIGNALS, VOTES
+from streamproc.events.records import (
+    ItemRecord,
+    LikeModels,
+    LikeOutcome,
+    LikePrediction,
+    Reasons,
+    VoteModels,
+    VoteOutcome,
+    VotePrediction,
+    Withdrawal,
+)
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array
 from streamproc.models.popularity import popularity
@@ -72,6 +82,30 @@ def _vote_outcomes(notices: Array, subjects: Iterator[Any], rules: Rules) -> Ite
         yield VoteOutcome(id=f"outcome:votes:{item}", item=item, venue=venue, ts=ts, up=up, down=down, popularity=ended)
 
 
+def _like_predictions(notices: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator[ItemRecord]:
+    models = map(LikeModels, *_columns(notices, "median ols"))
+    rows = zip(subjects, *_columns(notices, "revision up score p_popular is_high"), models, strict=True)
+    for (item, venue, ts), revision, likes, score, p_popular, is_high, plain in rows:
+        yield LikePrediction(
+            id=f"prediction:likes:{item}:{revision}",
+            item=item,
+            venue=venue,
+            ts=ts,
+            revision=revision,
+            likes=likes,
+            score=score,
+            p_popular=p_popular,
+            level="high" if is_high else "low",
+            models=plain,
+        )
+
+
+def _like_outcomes(notices: Array, subjects: Iterator[Any], rules: Rules) -> Iterator[ItemRecord]:
+    for (item, venue, ts), likes in zip(subjects, notices["up"].tolist(), strict=True):
+        popular = likes >= rules.popular_likes
+        yield LikeOutcome(id=f"outcome:likes:{item}", item=item, venue=venue, ts=ts, likes=likes, popular=popular)
+
+
 def _withdrawals(notices: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator[ItemRecord]:
     for (item, venue, ts), kind, number in zip(subjects, *_columns(notices, "kind signal"), strict=True):
         signal = SIGNALS[number]
@@ -79,4 +113,9 @@ def _withdrawals(notices: Array, subjects: Iterator[Any], _rules: Rules) -> Iter
         yield Withdrawal(id=f"withdrawal:{signal}:{item}", signal=signal, item=item, venue=venue, ts=ts, reason=reason)
 
 
-_MAKERS = {(PREDICTED, VOTES): _vote_predictions, (SETTLED, VOTES): _vote_outcomes}
+_MAKERS = {
+    (PREDICTED, VOTES): _vote_predictions,
+    (SETTLED, VOTES): _vote_outcomes,
+    (PREDICTED, LIKES): _like_predictions,
+    (SETTLED, LIKES): _like_outcomes,
+}

@@ -4,15 +4,19 @@ from streamproc.engine.ballots import ballots_of
 from streamproc.engine.containers import extend, find, insert
 from streamproc.engine.keys import subkey
 from streamproc.engine.learning import freshen_lean, freshen_leans, teach_prediction
-from streamproc.engine.state import State
+from streamproc.engine.state import LIKES, State
 from streamproc.jit import Record, compiled
 from streamproc.models import forecast
+from streamproc.models.likes.prediction import follow
 from streamproc.models.popularity import popularity
 from streamproc.models.posterior import posterior
 from streamproc.models.profile import conformer_weight, maverick_weight
-from streamproc.settings import MODELS
+from streamproc.settings import LIKE_MODELS, MODELS
 
-_FORECAST, _NET, _COUNT, _NCM, _QCM, _ACM, _CCMV1 = map(MODELS.index, "forecast net count ncm qcm acm ccmv1".split())
+_FORECAST, _NET, _COUNT, _NCM, _QCM, _ACM, _CCMV1 = map(
+    MODELS.index, ["forecast", "net", "count", "ncm", "qcm", "acm", "ccmv1"]
+)
+_MEDIAN, _OLS = map(LIKE_MODELS.index, ("median", "ols"))
 _SMALL_SITE = 256
 
 
@@ -95,3 +99,17 @@ def rescore_votes(state: State, item: Record, contest: Record, scratch: Record) 
         scratch.score, scratch.net = forecast.follow(case, contest.up, contest.down)
         scratch.count = popularity(contest.up, contest.down)
     _keep_score(state, contest, scratch)
+
+
+@compiled
+def rescore_likes(state: State, item: Record, contest: Record) -> None:
+    """Make the score that orders lists follow the current likes."""
+    setup, case = state.setup[0], state.like_cases.rows[find(state.like_cases, item.key)]
+    if setup.like_model == _MEDIAN or setup.like_model == _OLS:
+        contest.score = case.median if setup.like_model == _MEDIAN else case.ols
+    elif contest.up == case.scored_likes:
+        contest.score = case.score
+    elif contest.up != contest.scored_up:
+        age = max(contest.latest, contest.first_predicted) - case.posted
+        contest.score = follow(state.like_site[0], case, contest.up, age, setup.horizons[LIKES])
+    contest.scored_up = contest.up

@@ -13,6 +13,7 @@ from streamproc.events.records import Signal
 from streamproc.events.times import NEVER
 from streamproc.jit import Array
 from streamproc.models import forecast
+from streamproc.models.likes import layout as likes
 from streamproc.models.profile import PROFILE_FIELDS
 from streamproc.settings import LIKE_MODELS, MODELS, Rules
 
@@ -20,6 +21,7 @@ VOTES, LIKES = range(2)
 SIGNALS: tuple[Signal, ...] = ("votes", "likes")
 UNUSED, OPEN, CLOSED = range(3)  # a contest's stage
 PREDICTED, CREDITED, SETTLED, DELETED, EXPIRED, FORGOTTEN = range(6)  # what a lesson or a notice tells of
+POSTED, LIKED, FOLLOWED, CHECKED_IN = range(6, 10)  # and what else a step of the likes models does
 LATE_AGES = 12
 
 
@@ -56,7 +58,7 @@ STORED_CONTEST = fields(
     i8="first_predicted revisions",  # `revisions` has one bit for each that was made
     i4="unnamed credited_up credited_down next_credit",  # `unnamed`: likes with neither a user nor an id
     u1="stage credits revision credited_cases",
-    b1="credited_author credited_venue",
+    b1="credited_author credited_venue enrolled",  # `enrolled`: the post counts in the histories of likes
 )
 CONTEST = record(
     fields(i8="block latest", i4="size ballots up down"),  # `latest`: the time of its newest ballot
@@ -92,9 +94,22 @@ NAMING = record(fields(i8="key ts span"))
 NOTICE = record(
     fields(i8="key span venue_key ts", i4="kind signal revision up down"),
     forecast.FORECAST,
-    fields(f8="count ncm qcm acm ccmv1 ccmv2"),
+    fields(f8="count ncm qcm acm ccmv1 ccmv2 median ols", b1="is_high"),
 )
 LISTING = record(fields(i8="key opened venue category", f8="score", u1="signal", b1="private"))
+
+# `before` and `after` are the item's likes. For FOLLOWED, `author` is the followee and `after` the value.
+# `text` is a span in the batch, and `notice` the row of the prediction that the step is to fill in, or -1.
+LIKE_STEP = record(
+    fields(i8="item user author venue category posted ts text", i4="before after notice", u1="kind", b1="predicted")
+)
+LIKE_CASE = record(fields(i8="key item author venue category"), likes.CASE)
+ACTOR = record(fields(i8="key forgotten"), likes.ACTIVITY_FIELDS)
+# `owner` and `other` are the identities of the users whose erasure takes the row with it.
+HISTORY = record(fields(i8="key owner"), likes.HISTORY_FIELDS)
+PAGE = record(fields(i8="key owner", i4="posts"), [("counts", "i4", likes.PAGE)])
+HABIT = record(fields(i8="key owner", i4="likes_given"))
+LINK = record(fields(i8="key owner other ts", i4="value"), [("posts", "i4", 2), ("likes_given", "i4", 2)])
 
 
 class State(NamedTuple):
@@ -111,6 +126,7 @@ class State(NamedTuple):
     ballots: Buffer  # in blocks, one for each contest
     ballot_slots: Buffer  # for each block, a hash index of twice its size
     cases: Table  # what each prediction was made from
+    like_cases: Table  # the same for likes, one for each post
     switches: Table
     closed: Table  # items that will not reopen
     due: Buffer  # a heap of deadlines
@@ -121,16 +137,27 @@ class State(NamedTuple):
     venues: Table
     site: Array
     stale: Buffer  # voters whose lean is out of date
+    actors: Table  # users and venues, as the likes models know them
+    histories: Table
+    pages: Table  # how many of a history's posts have each larger number of likes
+    habits: Table  # a user's likes given in one category, or their having visited one venue
+    links: Table  # follows
+    like_site: Array  # empty until the likes models first run
 
     lessons: Buffer
     lesson_ballots: Buffer
     lesson_cases: Buffer
+    like_steps: Buffer
+    like_lessons: Buffer
+    like_lesson_cases: Buffer
+    orphans: Buffer  # identities of forgotten users, whose rows are yet to be swept away
 
     # Changes that are not yet stored.
     changed_items: Buffer
     changed_contests: Buffer
     changed_ballots: Buffer
     changed_cases: Buffer
+    changed_like_cases: Buffer
     changed_switches: Buffer  # a value of -1 removes the switch
     closures: Buffer
     namings: Buffer  # voters' ids, with spans in `names`
@@ -155,16 +182,51 @@ def new_state(rules: Rules, secret: bytes, shards: int) -> State:
     setup["horizons"], setup["secret"] = (rules.horizon, rules.like_horizon), np.frombuffer(secret, "<u8")
     setup["shards"], setup["history_end"], progress["now"] = shards, -NEVER, -NEVER
     tables = {
-        **{"items": ITEM, "cases": CASE, "switches": SWITCH, "closed": CLOSURE},
-        **{"voters": VOTER, "venues": VENUE, "labels": KEY},
+        "items": ITEM,
+        "cases": CASE,
+        "switches": SWITCH,
+        "closed": CLOSURE,
+        "voters": VOTER,
+        "venues": VENUE,
+        "labels": KEY,
+        "like_cases": LIKE_CASE,
+        "actors": ACTOR,
+        "histories": HISTORY,
+        "pages": PAGE,
+        "habits": HABIT,
+        "links": LINK,
     }
     buffers: dict[str, Any] = {
-        **{"contests": CONTEST, "ballots": BALLOT, "ballot_slots": "i4", "due": DUE, "trails": STEP, "stale": "i4"},
-        **{"lessons": LESSON, "lesson_ballots": BALLOT, "lesson_cases": CASE},
-        **{"changed_items": "i4", "changed_contests": "i4", "changed_ballots": BALLOT_NOTE, "changed_cases": CASE},
-        **{"changed_switches": SWITCH, "closures": KEY, "namings": NAMING, "names": "u1", "erasures": NAMING},
-        **{"notices": NOTICE, "new_labels": NAMING, "listings": LISTING, "pulls": "f8", "witnessed": BALLOT},
+        "contests": CONTEST,
+        "ballots": BALLOT,
+        "ballot_slots": "i4",
+        "due": DUE,
+        "trails": STEP,
+        "stale": "i4",
+        "lessons": LESSON,
+        "lesson_ballots": BALLOT,
+        "lesson_cases": CASE,
+        "changed_items": "i4",
+        "changed_contests": "i4",
+        "changed_ballots": BALLOT_NOTE,
+        "changed_cases": CASE,
+        "changed_switches": SWITCH,
+        "closures": KEY,
+        "namings": NAMING,
+        "names": "u1",
+        "erasures": NAMING,
+        "like_steps": LIKE_STEP,
+        "like_lessons": LIKE_STEP,
+        "like_lesson_cases": LIKE_CASE,
+        "changed_like_cases": LIKE_CASE,
+        "orphans": "i8",
+        "notices": NOTICE,
+        "new_labels": NAMING,
+        "listings": LISTING,
+        "pulls": "f8",
+        "witnessed": BALLOT,
     }
     containers: dict[str, Any] = {name: new_table(dtype, alarm) for name, dtype in tables.items()}
     containers |= {name: new_buffer(dtype, alarm) for name, dtype in buffers.items()}
+    containers["like_site"] = np.zeros(0, likes.SITE)
     return State(setup, progress, np.ones(shards, np.bool_), alarm, site=np.zeros(1, forecast.SITE), **containers)
