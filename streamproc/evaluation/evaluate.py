@@ -49,7 +49,7 @@ def evaluate(
             return votes if other == rules else replay_history(without_likes, other)[0]
 
         every = run(replace(rules, early_votes=1))
-        result.advice = advise(run, rules, every)
+        result.advice = advise(run, rules, every, int(log[-1].rows["ts"][-1] - log[0].rows["ts"][0]))
         if paper:
             announce("Running the early-votes study")
             result.votes_paper = study_votes([item.final for item in every.settled], rules.popular)

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from streamproc.engine.engine import Counts, Engine
 from streamproc.evaluation.votes.ballots import Moment, Poll
 from streamproc.events.records import (
@@ -81,9 +79,7 @@ def replay_history(log: Iterable[Events], rules: Rules) -> tuple[VoteHistory, Li
 
 
 def _vote_history(records: list[ItemRecord], ballots: Array, counts: Counts, horizon: int) -> VoteHistory:
-    # Voters are numbered as they first appear, so that a longer log gives the same numbers.
-    keys, first_seen, voter = np.unique(ballots["key"], return_index=True, return_inverse=True)
-    everyone = Poll(first_seen.argsort().argsort()[voter], ballots["value"].astype(np.int64))
+    everyone = Poll(ballots["voter"].copy(), ballots["value"].copy())
     moments: list[Moment] = []
     begun: dict[str, tuple[list[VotePrediction], int]] = {}
     settled, start = [], 0
@@ -99,4 +95,6 @@ def _vote_history(records: list[ItemRecord], ballots: Array, counts: Counts, hor
                 settled.append(VotedItem(opened, *begun.pop(record.item), poll, popularity(record.up, record.down)))
                 moments.append(Moment(record.item, None, poll))
             start = stop
-    return VoteHistory(sorted(settled, key=lambda item: item.opened), moments, len(keys), counts)
+    return VoteHistory(
+        sorted(settled, key=lambda item: item.opened), moments, int(everyone.voters.max(initial=0)) + 1, counts
+    )

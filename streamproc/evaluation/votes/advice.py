@@ -50,8 +50,8 @@ class Advice(Struct):
     votes_within: dict[str, float]  # the share of votes cast within each horizon
 
 
-def advise(run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory) -> Advice:
-    """Try other settings. `run` replays the log, and `every` is its result with n = 1, so has every voted item."""
+def advise(run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory, span: int) -> Advice:
+    """Try other settings. `run` replays the log, which lasts `span`. `every` is the run with n = 1: all voted items."""
     trials = []
     for n in sorted({*_EARLY_VOTES, rules.early_votes}):
         history = every if n == 1 else run(replace(rules, early_votes=n))
@@ -61,6 +61,7 @@ def advise(run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory
             reached = len(history.settled) / len(every.settled)
             trials.append(Trial(n, reached, wait, len(items), errors(score, items), errors(count, items)))
     within = _votes_within(run(replace(rules, horizon=_SHORTEST_HORIZON)).counts)
+    within = {horizon: share for horizon, share in within.items() if 2 * horizon <= span}
     within[rules.horizon] = 1 - sum(every.counts.late_ages) / every.counts.votes
     within = dict(sorted(within.items()))
     early_votes = _early_votes(trials, rules)
@@ -117,7 +118,11 @@ def _horizon(within: dict[int, float], votes: int, rules: Rules) -> Recommendati
     if votes < ENOUGH_ITEMS:
         return None
     best = next((horizon for horizon, share in within.items() if share >= _IN_TIME), max(within))
-    reason = f"the shortest that takes in {_IN_TIME:.0%} of votes" if within[best] >= _IN_TIME else "the longest tried"
+    reason = (
+        f"the shortest that takes in {_IN_TIME:.0%} of votes"
+        if within[best] >= _IN_TIME
+        else "the longest that this log can test"
+    )
     return Recommendation(
         "--horizon",
         duration_text(rules.horizon),

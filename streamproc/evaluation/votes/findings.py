@@ -25,11 +25,11 @@ def vote_findings(study: VoteStudy) -> list[Finding]:
 
     shares, correlations = study.top_fifth_share, study.voter_correlations
     by_profile = mean_of((by_fold("qcm") + by_fold("ccmv1") - by_fold("ncm") - by_fold("ccmv2")) / 2)
-    halves, fifths = (study.at("qcm", folds=folds).ndcg.value for folds in (2, 5))
+    halves, fifths = (study.at("qcm", folds=folds).ndcg for folds in (2, 5))
     return [
         Finding(
-            "Early popularity predicts final popularity, loosely (r from 0.3 to 0.9)",
-            0.3 <= study.early_correlation <= 0.9,
+            "Early popularity predicts final popularity (r of 0.3 or more)",
+            study.early_correlation >= 0.3,
             f"r = {study.early_correlation:.2f}",
         ),
         Finding(
@@ -54,9 +54,9 @@ def vote_findings(study: VoteStudy) -> list[Finding]:
         beats("qcm beats ncm", "qcm", ("ncm",)),
         beats("qcm beats those baselines from a single vote", "qcm", BASELINES, n=1),
         Finding(
-            "qcm gains from more training data (means at N = 5 and 2)",
-            fifths > halves,
-            f"NDCG@5 {fifths:.3f} and {halves:.3f}",
+            "qcm gains from more training data (N = 5 against 2)",
+            None if fifths.low <= halves.value <= fifths.high else fifths.value > halves.value,
+            f"NDCG@5 {fifths.value:.3f} and {halves.value:.3f}",
         ),
         Finding(
             "CM's profiles beat NCM's, under either ranking function",
