@@ -27,7 +27,7 @@ _WEIGHTS = {  # feature: its default weight, and the penalty for leaving it
     PACE: (0.04, 50),  # the tally times the pace of voting
     ACTIVITY: (0.13, 8),  # the tally times its voters' experience
     COMPANY: (0.8, 2),  # how the others voted when these voters voted this way before
-    GENEROSITY: (-0.2, 4),  # how far these voters usually vote above the others
+    GENEROSITY: (-0.3, 4),  # how far these voters usually vote above the others
     AGREEMENT: (0.3, 5),  # each vote times how well its voter usually follows the others
     SWAY: (0.0, 3),  # company times the tally
     AUTHOR_ITEMS: (0.15, 5),  # how the author's items did
@@ -37,11 +37,12 @@ _WEIGHTS = {  # feature: its default weight, and the penalty for leaving it
 DEFAULTS, PENALTIES = np.array([_WEIGHTS[feature] for feature in range(len(_WEIGHTS))]).T.copy()
 
 _VOTER_PRIOR, _AGREEMENT_PRIOR, _GROUP_PRIOR = 2.5, 5.0, 3.0  # an average is shrunk to the usual by this many items
-_FIRST_MOOD, _FIRST_ITEMS = 0.15, 10  # a new site is taken to have had that many items with this mean vote
+_FIRST_MOOD, _FIRST_ITEMS = 0.35, 25  # a new site is taken to have had that many items with this mean vote
 _PRIOR_VOTES = 2  # what the site's mean is worth, in votes on the item
 _RECENT = 75  # items
 _TELLING = 5  # later votes at which an item has half of its full weight
-_WOBBLE, _SETTLED = 0.1, 3000  # see `wobble`
+_WOBBLE, _SETTLED = 0.1, 3000  # in z, and the lessons after which the score follows half of it
+_FIRST_WOBBLE, _FIRST_LESSONS = 0.4, 200  # how much larger it may be at first, and the lessons that halve that
 
 
 @compiled
@@ -126,7 +127,9 @@ def wobble(site: Record, case: Record) -> float:
     """
     shift, x = site.approval_shift[case.stage], case.approval
     moved = shift[ONE] * x[ONE] + shift[PRIOR] * x[PRIOR] + shift[TALLY] * x[TALLY] + shift[CURVE] * x[CURVE]
-    return float(clip(moved / UNIT, -_WOBBLE, _WOBBLE) * _SETTLED / (_SETTLED + site.taught[case.stage]))
+    lessons = site.taught[case.stage]
+    small = _WOBBLE + _FIRST_WOBBLE * _FIRST_LESSONS / (_FIRST_LESSONS + lessons)
+    return float(clip(moved / UNIT, -small, small) * _SETTLED / (_SETTLED + lessons))
 
 
 @compiled
