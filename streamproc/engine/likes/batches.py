@@ -54,6 +54,7 @@ def compile_likes(engine: "Engine") -> None:
     """Compile or load now what the first like would otherwise wait for. It changes nothing."""
     state = engine.state
     learn_likes(engine, state.like_lessons.rows[:0], state.like_lesson_cases.rows[:0])
+    describe(np.array([ord("a")], np.uint8), np.array([0]), np.array([1]))
 
 
 def _study(engine: "Engine", steps: Array, cases: Array, contents: Array, features: Array, *, own: bool) -> None:

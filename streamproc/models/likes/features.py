@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
 from streamproc.jit import Array, Record, compiled
 from streamproc.models.likes.history import deviation, fading, lift, mean
 from streamproc.models.likes.layout import (
     CONTENT_START,
     CONTEXT,
+    FEATURES,
     FRESH,
     LONG,
     PAPER_FEATURES,
@@ -19,6 +22,7 @@ from streamproc.models.likes.layout import (
 _DAY = 86_400_000_000
 _LIFT_DOUBT, _SURE_DOUBT, _BROAD_DOUBT, _WORD_DOUBT = 2.0, 12.0, 20.0, 20.0
 _SCALE = 1 / 3  # brings the logarithm of a count near the size of a lift
+_STRETCH = np.array([30.0 if name in ("positive", "negative") else 1.0 for _, name in FEATURES])  # means of few words
 
 
 @compiled
@@ -110,5 +114,5 @@ def transform(features: Array, inputs: Array) -> None:
     """Make a regression's inputs: a constant, the paper's features as scaled logarithms, and the rest as they are."""
     inputs[0] = 1
     for place in range(len(features)):
-        value = features[place]
+        value = features[place] * _STRETCH[place]
         inputs[place + 1] = math.copysign(_SCALE * math.log1p(abs(value)), value) if place < PAPER_FEATURES else value

@@ -38,7 +38,7 @@ SPANS = np.array([1 / 64, 1 / 8, 1.0, 16.0])
 PAGE = 16
 STAGES = 8  # revisions past the last stage are not checked against their outcomes
 AGES, CURVES = 17, 3
-COHORTS, COHORTS_PER_HORIZON = 256, 64
+COHORTS, COHORTS_PER_HORIZON = 512, 64
 ODDS_BINS = 48
 
 # A history is a set of posts: a user's, a user's in one category, a venue's, a category's or the site's.

@@ -21,7 +21,7 @@ from streamproc.models.likes.prediction import (
 )
 from streamproc.models.likes.site import hindsight
 
-_PENALTIES = np.full(INPUTS, 10.0)
+_PENALTIES = np.full(INPUTS, 20.0)
 _OLS_PENALTIES = np.append(1e-9, np.full(PAPER_INPUTS - 1, 1e-2))  # features that never vary would make it singular
 _SHIFT_PENALTY, _SLOPE_PENALTY = 20.0, 40.0
 _MOST_STALE = 256

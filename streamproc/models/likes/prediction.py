@@ -14,13 +14,21 @@ from streamproc.models.likes.layout import FEATURES, INPUTS, PAPER_INPUTS, STAGE
 
 # The weights on a site that has taught nothing yet. What is learned is a shift from these.
 _DEFAULTS = {
-    ("user trend", "recent_lift"): 0.15,
-    ("user trend", "lift"): 0.3,
+    ("user", "followers"): 0.3,
+    ("content", "characters"): 0.1,
+    ("content", "words"): 0.2,
+    ("user trend", "recent_lift"): 0.05,
+    ("user trend", "lift"): 0.25,
     ("user trend", "sure_lift"): 0.3,
     ("user/cat trend", "lift"): 0.15,
-    ("venue trend", "lift"): 0.3,
+    ("venue trend", "lift"): 0.25,
     ("venue trend", "sure_lift"): 0.3,
-    ("style", "word_lift"): 0.15,
+    ("venue trend", "fresh_posts"): 0.15,
+    ("venue trend", "recent_posts"): -0.15,
+    ("venue trend", "pause"): -0.2,
+    ("style", "question"): 0.1,
+    ("style", "word_lift"): 0.5,
+    ("context", "category_fresh_posts"): -0.1,
 }
 DEFAULT_WEIGHTS = np.array([0.0, *(_DEFAULTS.get(feature, 0.0) for feature in FEATURES)])
 

@@ -14,7 +14,7 @@ from streamproc.models.likes.layout import COHORTS, COHORTS_PER_HORIZON, INPUTS,
 _FIRST_LEVEL, _LEAST_LEVEL = 0.7, 1e-4
 # A cohort loses its say as this much evidence comes after it, but on a busy site no sooner than in so many cohorts.
 _LEVEL_MEMORY, _TILT_MEMORY = (50.0, 4.0), (30.0, 24.0)
-_LEVEL_DOUBT, _TILT_DOUBT, _HINDSIGHT_DOUBT = 3.0, 10.0, 5.0
+_LEVEL_DOUBT, _TILT_DOUBT, _HINDSIGHT_DOUBT = 10.0, 10.0, 10.0
 _HINDSIGHT_EVIDENCE = 60.0
 _LEAST_SHARE = 0.5  # a cohort with less of its likes in is not scaled up further, and counts for less
 _LEAST_CENTRE = 50.0
