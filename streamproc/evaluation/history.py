@@ -1,10 +1,10 @@
 """A log run through the engine, kept as each item's predictions, its outcome, and the votes behind them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from streamproc.engine.engine import Counts, Engine
+from streamproc.engine.likes.batches import Posted
 from streamproc.evaluation.votes.ballots import Moment, Poll
 from streamproc.events.records import (
     ItemRecord,
@@ -16,8 +16,11 @@ from streamproc.events.records import (
 from streamproc.events.table import Events
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array
+from streamproc.models.likes.layout import FEATURES
 from streamproc.models.popularity import popularity
 from streamproc.settings import Rules
+
+_CATEGORY_MEDIAN = FEATURES.index(("user/cat", "likes_median"))
 
 
 class VotedItem(NamedTuple):
@@ -52,30 +55,34 @@ class VoteHistory(NamedTuple):
 class LikedPost(NamedTuple):
     """A post that was predicted and then settled, with what was known as it was posted."""
 
-    predictions: list[LikePrediction]  # by revision
+    predictions: dict[int, LikePrediction]  # by revision; likes that came before the post make some be skipped
     outcome: LikeOutcome
-    author: int | None
-    category: int
+    author: int  # a hash, or 0 for none
     text: str
-    category_median: float
-    features: Array
+    features: Array  # in the order of `FEATURES`
+
+    @property
+    def category_median(self) -> float:
+        """The median likes of the author's earlier posts in this category."""
+        return float(self.features[_CATEGORY_MEDIAN])
 
 
-@dataclass
-class LikeHistory:
+class LikeHistory(NamedTuple):
     """Posts are in the order they settled."""
 
-    settled: list[LikedPost] = field(default_factory=list)
-    predicted: int = 0
-    feature_names: list[tuple[str, str]] = field(default_factory=list)  # group and name
+    settled: list[LikedPost]
+    predicted: int
 
 
 def replay_history(log: Iterable[Events], rules: Rules) -> tuple[VoteHistory, LikeHistory]:
     """Run the engine. Items still open at the last event, and withdrawn ones, are not among the settled."""
     engine = Engine(rules)
+    posted: list[Posted] = []
+    engine.on_posts = posted.append
     engine.state.setup["witnessing"] = True
     records = [record for events in log for record in engine.apply(events)]
-    return _vote_history(records, engine.state.witnessed.filled(), engine.counts(), rules.horizon), LikeHistory()
+    votes = _vote_history(records, engine.state.witnessed.filled(), engine.counts(), rules.horizon)
+    return votes, _like_history(records, posted)
 
 
 def _vote_history(records: list[ItemRecord], ballots: Array, counts: Counts, horizon: int) -> VoteHistory:
@@ -98,3 +105,19 @@ def _vote_history(records: list[ItemRecord], ballots: Array, counts: Counts, hor
     return VoteHistory(
         sorted(settled, key=lambda item: item.opened), moments, int(everyone.voters.max(initial=0)) + 1, counts
     )
+
+
+def _like_history(records: list[ItemRecord], posted: list[Posted]) -> LikeHistory:
+    known = {
+        item: (author, text, features)
+        for batch in posted
+        for item, author, text, features in zip(batch.items, batch.authors, batch.texts, batch.features, strict=True)
+    }
+    predictions: dict[str, dict[int, LikePrediction]] = {}
+    settled = []
+    for record in records:
+        if isinstance(record, LikePrediction):
+            predictions.setdefault(record.item, {})[record.revision] = record
+        elif isinstance(record, LikeOutcome) and record.item in known:
+            settled.append(LikedPost(predictions.pop(record.item), record, *known[record.item]))
+    return LikeHistory(settled, len(known))

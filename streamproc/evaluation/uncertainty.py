@@ -23,9 +23,9 @@ class Estimate(Struct, frozen=True):
     low: float
     high: float
 
-    def is_positive(self) -> bool | None:
-        """Null if the interval holds zero."""
-        return None if self.low <= 0 <= self.high else self.value > 0
+    def exceeds(self, other: float) -> bool | None:
+        """Null if the interval holds the other value."""
+        return None if self.low <= other <= self.high else self.value > other
 
 
 class TooLittle(Struct, tag_field="status", tag="too little data"):

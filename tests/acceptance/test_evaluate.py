@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.stats import kendalltau
+from sklearn.metrics import average_precision_score
 
 from streamproc.cli.main import main
 from streamproc.logs.simulate import Simulation, Site
@@ -97,7 +99,7 @@ def test_the_early_votes_study_varies_k_n_and_folds(votes_log, evaluated, tmp_pa
     models, folds, early, _ = map(set, zip(*ndcg, strict=True))
     assert models == {"qcm", "acm", "ncm", "ccmv1", "ccmv2", "ucf", "svd", "svd++", "count"}
     assert (folds, early) == ({2, 3, 4, 5, 10}, {1, 2, 3, 4, 5})
-    assert ndcg["qcm", 5, 5, 10] > max(ndcg["qcm", 5, 1, 10], ndcg["count", 5, 5, 10])
+    assert all(ndcg[model, 5, 5, 10] > ndcg[model, 5, 1, 10] for model in ("qcm", "count"))
     assert study["voter_correlations"]["positive"] > 0.5
     assert "Figure 10" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -125,15 +127,69 @@ def test_too_little_data_is_said_and_nothing_is_graded(events, votes_log, tmp_pa
     assert "misordered" not in printed
 
 
-def test_without_the_extra_tables_work_and_the_rest_says_what_to_install(votes_log, monkeypatch, capsys):
-    for module in ("sklearn", "surprise", "textblob", "matplotlib", "jinja2"):
-        monkeypatch.setitem(sys.modules, module, None)
-    for flags in (["--paper"], ["--report", "report.html"]):
-        assert main(["evaluate", votes_log, *flags]) == 1
-        assert "pip install '.[evaluate]'" in capsys.readouterr().err
-    assert main(["evaluate", votes_log]) == 0
+def test_without_the_extra_tables_work_and_the_rest_says_what_to_install(votes_log, tmp_path):
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['sklearn', 'surprise', 'textblob', 'matplotlib', 'jinja2']));"
+        "import streamproc.cli.main as cli; sys.exit(cli.main())"
+    )
+
+    def run(*flags):
+        command = [sys.executable, "-c", program, "evaluate", votes_log, *flags]
+        return subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+
+    for refused in (run("--paper"), run("--report", str(tmp_path / "report.html"))):
+        assert refused.returncode == 1
+        assert "pip install '.[evaluate]'" in refused.stderr
+    assert "community-notes" in run().stdout
 
 
 def test_the_report_may_not_replace_the_log(votes_log, capsys):
     assert main(["evaluate", votes_log, "--report", votes_log]) == 2
     assert "is also an input" in capsys.readouterr().err
+
+
+def test_likes_are_graded_on_the_records_that_replay_writes_beside_the_votes(evaluated, tmp_path):
+    log = simulated(tmp_path / "mixed.jsonl", events=30_000, kind="mixed")
+    assert main(["replay", log, "--like-horizon", "5d", "--out", str(tmp_path / "out.jsonl")]) == 0
+    records = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    records = [record for record in records if record["signal"] == "likes"]
+    chance = {record["item"]: record["p_popular"] for record in records if record.get("revision") == 0}
+    ended = [record for record in records if record["kind"] == "outcome"]
+    ended = ended[len(ended) // 3 :]
+    precision = average_precision_score([each["popular"] for each in ended], [chance[each["item"]] for each in ended])
+
+    result = evaluated(log, "--like-horizon", "5d")
+    assert result["votes"]["status"] == "graded"
+    assert result["likes"]["graded"] == len(ended)
+    assert result["likes"]["models"].keys() == {"forecast", "ols", "median", "median/cat"}
+    assert result["likes"]["models"]["forecast"]["average_precision"]["value"] == pytest.approx(precision, abs=0.005)
+
+
+def test_the_micro_reviews_study_finds_that_only_the_author_matters_where_that_is_so(evaluated, tmp_path):
+    random, events = np.random.default_rng(0), []
+    for item in range(600):
+        author, ts = int(random.integers(20)), 1_700_000_000 + 3600 * item
+        text = "Дуже смачна кава тут" if item % 10 == 0 else "The coffee is very good" + " indeed" * random.integers(4)
+        events.append({"type": "post", "item": item, "author": author, "venue": item % 7, "text": text, "ts": ts})
+        events += [{"type": "like", "item": item, "ts": ts + 60}] * random.poisson(9 if author < 6 else 1)
+    (tmp_path / "likes.jsonl").write_text("\n".join(map(json.dumps, events)))
+    report = tmp_path / "report.html"
+
+    result = evaluated(str(tmp_path / "likes.jsonl"), "--like-horizon", "1d", "--paper", "--report", str(report))
+    study = result["likes_paper"]
+    recall = {(row["model"], row["features"]): row["macro_recall"]["value"] for row in study["strategies"]}
+    assert 500 < study["candidates"] <= 540
+    assert (study["runs"], len(recall)) == (25, 3 + 5 * 6)
+    for model in ("ols", "svr-linear", "svr-rbf", "svm-linear", "svm-rbf"):
+        assert recall[model, "content"] < 0.6 < 0.85 < recall[model, "user"]
+    assert study["features"][0]["group"].startswith("user")
+    assert next(each["mean"] for each in study["features"] if each["name"] == "adjectives") > 0.1
+    assert [each["features"] for each in study["removals"]] == list(range(len(study["removals"]), 0, -1))
+    assert all(each["anova"] < 0.01 for each in study["differences"] if each["between"] == "feature sets, with ols")
+    assert "Kruskal-Wallis" in report.read_text(encoding="utf-8")
+
+
+def test_likes_with_no_popular_post_are_too_little(evaluated, tmp_path):
+    log = simulated(tmp_path / "likes.jsonl", events=8000, kind="likes")
+    result = evaluated(log, "--popular-likes", "100000", "--paper")
+    assert result["likes"]["status"] == result["likes_paper"]["status"] == "too little data"

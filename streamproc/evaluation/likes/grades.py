@@ -65,7 +65,7 @@ def grade_likes(history: LikeHistory, rules: Rules) -> LikeGrades | TooLittle:
         "median/cat": (in_category, in_category, in_category >= rules.popular_likes),
     }
     revisions: list[LikeRevision] = []
-    while _enough(later := [post for post in posts if len(post.predictions) > len(revisions)]):
+    while _enough(later := [post for post in posts if len(revisions) in post.predictions]):
         revisions.append(_revision(later, len(revisions)))
     return LikeGrades(
         predicted=history.predicted,

@@ -35,15 +35,15 @@ class Difference(Struct):
 
 
 class Feature(Struct):
-    """One feature over the candidates, before its logarithm is taken. A category has only its gain."""
+    """One feature over the candidates, before its logarithm is taken."""
 
     group: str
     name: str
     information_gain: float  # bits, with the levels balanced
-    least: float | None = None
-    mean: float | None = None
-    most: float | None = None
-    variation: float | None = None  # deviation over mean
+    least: float
+    mean: float
+    most: float
+    variation: float | None  # deviation over mean
 
 
 class Removal(Struct):

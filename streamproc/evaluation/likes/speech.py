@@ -31,7 +31,7 @@ def parts_of_speech(texts: Sequence[str]) -> dict[str, Array]:
         if words := _WORD.findall(text[:_LONGEST]):
             tags = Counter(tag[:2] for _, tag in parser.find_tags(words))
             shares[row] = [tags[tag] / len(words) for tag in _PARTS.values()]
-    return {f"share of {part}": column for part, column in zip(_PARTS, shares.T, strict=True)}
+    return dict(zip(_PARTS, shares.T, strict=True))
 
 
 def is_foreign(text: str) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import f_oneway, kruskal
 from sklearn.metrics import mutual_info_score
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
+from sklearn.preprocessing import MinMaxScaler
 
 from streamproc.evaluation.history import LikedPost, LikeHistory
 from streamproc.evaluation.likes.grades import ENOUGH_OF_EACH_LEVEL
@@ -20,7 +20,9 @@ from streamproc.evaluation.likes.results import FEATURE_SETS, Difference, Featur
 from streamproc.evaluation.likes.speech import is_foreign, parts_of_speech
 from streamproc.evaluation.measures import LevelScores, level_scores
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, TooLittle, mean_of
+from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array
+from streamproc.models.likes.layout import FEATURES, PAPER_FEATURES
 from streamproc.settings import Rules
 
 _LEAST_POSTS = 5  # by an author
@@ -30,8 +32,7 @@ _MOST_CANDIDATES = 200_000
 _MOST_OF_A_LEVEL = 400  # in one training sample
 _MOST_TESTED_OF_A_LEVEL = 2000
 _ENOUGH_LATEST = 50  # of each level, to train on authors' latest posts alone
-_CATEGORIES, _BINS = 20, 10
-_CATEGORY = ("venue", "category")
+_BINS = 10
 
 _Name = tuple[str, str]  # group and feature
 
@@ -44,7 +45,7 @@ class _Window(NamedTuple):
 
 def study_likes(history: LikeHistory, rules: Rules) -> LikeStudy | TooLittle:
     """Filter the settled posts as the paper does, then train and test in sliding windows."""
-    by_author: Counter[int | None] = Counter(post.author for post in history.settled if post.author is not None)
+    by_author = Counter(post.author for post in history.settled if post.author)
     posts = [post for post in history.settled[-_MOST_CANDIDATES:] if by_author[post.author] >= _LEAST_POSTS]
     posts = [post for post in posts if not is_foreign(post.text)]
     high = np.array([post.outcome.popular for post in posts], bool)
@@ -55,17 +56,14 @@ def study_likes(history: LikeHistory, rules: Rules) -> LikeStudy | TooLittle:
             f"leaves {len(posts):,}, {high.sum():,} of them popular. Two windows are needed, with "
             f"{ENOUGH_OF_EACH_LEVEL} posts of each level settled before the test begins, and one of each in the test."
         )
-    raw = dict(zip(history.feature_names, np.array([post.features for post in posts], float).T, strict=True))
+    raw = dict(zip(FEATURES[:PAPER_FEATURES], np.array([post.features for post in posts]).T, strict=False))
     raw |= {("content", name): column for name, column in parts_of_speech([post.text for post in posts]).items()}
-    category = np.unique([post.category for post in posts], return_inverse=True)[1]
-    columns = {name: (np.sign(column) * np.log1p(abs(column)))[:, None] for name, column in raw.items()}
-    columns[_CATEGORY] = OneHotEncoder(max_categories=_CATEGORIES, sparse_output=False).fit_transform(category[:, None])
-
+    columns = {name: np.sign(column) * np.log1p(abs(column)) for name, column in raw.items()}
     runs = _fixed_strategies(posts, high, windows, rules)
     for features, groups in FEATURE_SETS.items():
-        matrix = np.hstack([block for (group, _), block in columns.items() if group in groups])
+        matrix = np.column_stack([column for (group, _), column in columns.items() if group in groups])
         runs |= {(model, features): _runs(model, matrix, high, windows) for model in LEARNERS}
-    ranked = _features(raw, category, high)
+    ranked = _features(raw, high)
     kept = [(each.group, each.name) for each in ranked if each.group in FEATURE_SETS["all"]]
     return LikeStudy(
         candidates=len(posts),
@@ -81,7 +79,7 @@ def study_likes(history: LikeHistory, rules: Rules) -> LikeStudy | TooLittle:
 
 def _windows(posts: list[LikedPost], high: Array, horizon: int) -> Iterator[_Window]:
     random = np.random.default_rng(0)
-    posted = np.array([post.predictions[0].ts * 1000 for post in posts])
+    posted = np.array([post.predictions[0].ts * MILLISECOND for post in posts])
     slices = np.array_split(np.argsort(posted, kind="stable"), _TRAINING_SLICES + _WINDOWS)
     for first in range(_WINDOWS):
         training, tested = np.concatenate(slices[first : first + _TRAINING_SLICES]), slices[first + _TRAINING_SLICES]
@@ -146,8 +144,8 @@ def _differences(runs: dict[_Name, list[LevelScores]]) -> Iterator[Difference]:
             yield Difference(between, measure, *p_values)
 
 
-def _features(raw: dict[_Name, Array], category: Array, high: Array) -> list[Feature]:
-    features = [Feature(*_CATEGORY, _information_gain(_commonest(category), high))]
+def _features(raw: dict[_Name, Array], high: Array) -> list[Feature]:
+    features = []
     for name, column in raw.items():
         bins = np.searchsorted(np.quantile(column, np.arange(1, _BINS) / _BINS), column)
         mean = float(column.mean())
@@ -158,17 +156,12 @@ def _features(raw: dict[_Name, Array], category: Array, high: Array) -> list[Fea
     return sorted(features, key=lambda feature: -feature.information_gain)
 
 
-def _commonest(category: Array) -> Array:
-    """Rare categories as one, or else each would seem to tell its few posts' level."""
-    return np.minimum(np.argsort(np.argsort(-np.bincount(category), kind="stable"))[category], _BINS - 1)
-
-
 def _information_gain(bins: Array, high: Array) -> float:
     table = np.array([np.bincount(bins[level], minlength=_BINS) / level.sum() for level in (high, ~high)])
     return float(mutual_info_score(None, None, contingency=np.rint(table * 1e6).astype(int)) / np.log(2))
 
 
 def _removal(kept: list[_Name], columns: dict[_Name, Array], high: Array, windows: list[_Window]) -> Removal:
-    runs = _runs("ols", np.hstack([columns[name] for name in kept]), high, windows)
+    runs = _runs("ols", np.column_stack([columns[name] for name in kept]), high, windows)
     recalls = (mean_of([run.macro_recall for run in runs]), mean_of([run.high_recall for run in runs]))
     return Removal(len(kept), ": ".join(kept[-1]), *recalls)

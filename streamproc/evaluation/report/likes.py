@@ -56,10 +56,9 @@ def study_section(study: LikeStudy) -> Section:
     return Section(
         "The micro-reviews study",
         'The study of Vasconcelos, Almeida and Goncalves, "What Makes Your Opinion Popular?", on this log. Its filters '
-        f"keep {study.candidates:,} posts, {study.popular_share:.1%} of them popular. Each learner has "
-        f"{study.runs} runs: sliding windows, each undersampled five times. {study.windows_on_latest_posts} of the "
-        "windows train on each "
-        "author's latest post, as the paper does; any others had too few authors, and train on every post. Runs in one "
+        f"keep {study.candidates:,} posts, {study.popular_share:.1%} of them popular. Each learner has {study.runs} "
+        "runs, five undersamples in each sliding window. Windows with enough authors to train on the latest post of "
+        f"each, as the paper does: {study.windows_on_latest_posts}. Any others train on every post. Runs in one "
         "window share their test posts, so intervals and p-values claim more than they should.",
         [
             findings_table(study.findings),
@@ -85,8 +84,8 @@ def study_section(study: LikeStudy) -> Section:
                 },
             ),
             Plot(
-                "Figure 3, removing the least informative feature, one at a time",
-                "features left",
+                "Figure 3, removing one feature at a time",
+                "features left, the most informative kept",
                 "recall of ols",
                 {
                     _MEASURES[measure]: [(row.features, getattr(row, measure)) for row in study.removals]

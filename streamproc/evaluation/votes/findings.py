@@ -21,7 +21,7 @@ def vote_findings(study: VoteStudy) -> list[Finding]:
     def beats(claim: str, model: str, rivals: tuple[str, ...], n: int = EARLY) -> Finding:
         best = max(rivals, key=lambda rival: ndcg(rival, n))
         lead = mean_of(by_fold(model, n) - by_fold(best, n))
-        return Finding(claim, lead.is_positive(), f"NDCG {ndcg(model, n):.3f}, {best} {ndcg(best, n):.3f}")
+        return Finding(claim, lead.exceeds(0), f"NDCG {ndcg(model, n):.3f}, {best} {ndcg(best, n):.3f}")
 
     shares, correlations = study.top_fifth_share, study.voter_correlations
     by_profile = mean_of((by_fold("qcm") + by_fold("ccmv1") - by_fold("ncm") - by_fold("ccmv2")) / 2)
@@ -55,12 +55,12 @@ def vote_findings(study: VoteStudy) -> list[Finding]:
         beats("qcm beats those baselines from a single vote", "qcm", BASELINES, n=1),
         Finding(
             "qcm gains from more training data (N = 5 against 2)",
-            None if fifths.low <= halves.value <= fifths.high else fifths.value > halves.value,
+            fifths.exceeds(halves.value),
             f"NDCG@5 {fifths.value:.3f} and {halves.value:.3f}",
         ),
         Finding(
             "CM's profiles beat NCM's, under either ranking function",
-            by_profile.is_positive(),
+            by_profile.exceeds(0),
             f"NDCG {by_profile.value:+.3f}",
         ),
         beats("qcm beats counting the votes (which the paper takes for granted)", "qcm", ("count",)),
