@@ -39,11 +39,11 @@ def follow(state: State, lesson: Record) -> None:
 
 
 @compiled
-def _carries_like(state: State, follower: Record, followee: Record) -> bool:
+def _carries_like(state: State, follower: Record, followee: Record, is_new: bool) -> bool:
     if not (follower.followees and followee.followers):
         return False
     link = state.links.rows[find(state.links, pair(identity(follower), identity(followee)))]
-    if link.value:
+    if link.value and is_new:
         _recount(link, follower, followee)
     return bool(link.value)
 
@@ -59,7 +59,7 @@ def give_like(state: State, lesson: Record, author: int) -> bool:
     in_category.owner, in_category.likes_given = identity(user), max(in_category.likes_given + change, 0)
     user.likes_given = max(user.likes_given + change, 0)
     poster = state.actors.rows[author]
-    return _carries_like(state, user, poster) | _carries_like(state, poster, user)
+    return _carries_like(state, user, poster, change > 0) | _carries_like(state, poster, user, change > 0)
 
 
 @compiled

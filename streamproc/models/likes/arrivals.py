@@ -16,6 +16,7 @@ _USUAL_ARRIVALS = np.diff(_USUAL_ARRIVED)
 _OCTAVE_MIDDLES = _OCTAVE_ENDS * math.sqrt(0.5)
 _DOUBT = 30.0
 _REFIT_EVERY = 64
+_LOT_MEMORY = 1000
 
 
 @compiled
@@ -39,10 +40,17 @@ def _fit(arrivals: Array, site_age: float, curve: Array) -> None:
 
 
 @compiled
+def longest_lull(horizon: int) -> int:
+    """A longer time without likes is silence, rather than the wait for the next lot."""
+    return horizon // 16
+
+
+@compiled
 def note_arrival(site: Record, posted: int, ts: int, warmth: float, popular: int, horizon: int) -> None:
     """Record one like, which added this much warmth and may have made its post popular."""
+    site.lot += (site.lull * (ts == site.last_like) - site.lot) / min(site.gains + 1, _LOT_MEMORY)
     if ts > site.last_like:
-        site.last_like, site.lull = ts, min(ts - max(site.last_like, min(site.first_post, ts)), horizon // 16)
+        site.last_like, site.lull = ts, min(ts - max(site.last_like, min(site.first_post, ts)), longest_lull(horizon))
     age = min(int(_octave(ts - posted, horizon)), AGES - 1)
     site.arrivals[LIKES, age] += 1
     site.arrivals[WARMTH, age] += warmth
@@ -63,3 +71,11 @@ def arrived(site: Record, curve: int, age: int, horizon: int) -> float:
     else:
         low, high = _USUAL_ARRIVED[whole], _USUAL_ARRIVED[whole + 1]
     return float(min(low + (high - low) * (octave - whole), 1.0))
+
+
+@compiled
+def exposure(site: Record, likes: int, age: int, horizon: int) -> float:
+    """The share of its likes that a post has had time for."""
+    if likes:  # the newest came at some unknown time in its lot, so only the lots before it tell of the post's pace
+        age = int(max(age - 0.8 * site.lot, 0.0) + 0.35 * site.lot)
+    return arrived(site, LIKES, age, horizon)

@@ -86,6 +86,7 @@ SITE = np.dtype(
         *((name, "i8") for name in ("first_post", "last_like", "lull")),  # `lull`: the wait before the last like
         *((name, "i8") for name in ("gains", "surveyed")),  # likes in all, and when `level` was last worked out
         *((name, "i8") for name in ("taught", "stale", "faded_at")),  # settled posts in all, and since the last fit
+        ("lot", "f8"),  # how coarsely likes are dated: their mean `lull`, counting only those that share a time
         ("level", "f8"),  # the warmth that a post can expect
         ("tilt", "f8"),  # the log odds by which recent posts beat their chances
         ("centre_weight", "f8"),

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from streamproc.jit import Array, Record, compiled
-from streamproc.models.likes.arrivals import LIKES, arrived
+from streamproc.models.likes.arrivals import exposure
 from streamproc.models.likes.layout import FEATURES, INPUTS, PAPER_INPUTS, STAGES
 
 # The weights on a site that has taught nothing yet. What is learned is a shift from these.
@@ -38,6 +38,7 @@ _USUAL_SPREAD, _SPREAD_DOUBT = 0.6, 20.0
 _CAME_DOUBT = 30.0
 MEAN_OVER_TYPICAL = 1.4  # mean likes over exp(mean warmth) - 1: at the usual spread, about this at any size
 MOST_LOG_ODDS = 12.0
+_LEAST_HIGH = 1e-4  # where nothing is ever popular, nothing is high
 
 
 @compiled
@@ -105,7 +106,7 @@ def outlook(site: Record, expected: float, likes: int, share: float) -> tuple[fl
 @compiled
 def _expected_likes(site: Record, case: Record, likes: int, age: int, horizon: int) -> float:
     """The expected final likes of a post that has this many at this age."""
-    to_come = outlook(site, case.expected, likes, arrived(site, LIKES, age, horizon))[0]
+    to_come = outlook(site, case.expected, likes, exposure(site, likes, age, horizon))[0]
     return likes + to_come * (correction(site, min(1 + int(math.log2(likes)), STAGES - 1)) if likes else 1.0)
 
 
@@ -128,7 +129,7 @@ def predict(
     site: Record, case: Record, revision: int, likes: int, age: int, popular_likes: int, horizon: int
 ) -> tuple[float, bool]:
     """Set the case's score, and give `p_popular` and whether the level is high. The case remembers the guess."""
-    share, calibration = arrived(site, LIKES, age, horizon), site.calibration[min(revision, STAGES - 1)]
+    share, calibration = exposure(site, likes, age, horizon), site.calibration[min(revision, STAGES - 1)]
     to_come, spread = outlook(site, case.expected, likes, share)
     odds = log_odds(to_come, spread, max(popular_likes - likes, 1))
     p_popular = 1.0 if likes >= popular_likes else chance(calibration, odds, site.tilt)
@@ -139,7 +140,7 @@ def predict(
     if revision == 0:
         case.p_popular, case.chance = p_popular, 1.0 if likes >= popular_likes else chance(calibration, odds, 0.0)
     # Balancing the classes comes to the same as comparing with the usual chance.
-    return p_popular, p_popular > min(site.usual_chance or 0.5, 0.5)
+    return p_popular, p_popular > min(max(site.usual_chance or 0.5, _LEAST_HIGH), 0.5)
 
 
 @compiled

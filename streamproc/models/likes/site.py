@@ -7,7 +7,7 @@ open cohort counts for the share of its likes that have had time to come.
 import math
 
 from streamproc.jit import Record, compiled
-from streamproc.models.likes.arrivals import POPULAR, WARMTH, arrived, note_arrival
+from streamproc.models.likes.arrivals import POPULAR, WARMTH, arrived, longest_lull, note_arrival
 from streamproc.models.likes.history import add_post, change_likes, fading
 from streamproc.models.likes.layout import COHORTS, COHORTS_PER_HORIZON, INPUTS, SHORT
 
@@ -30,7 +30,8 @@ def _survey(site: Record, curve: int, horizon: int) -> tuple[float, float, float
     """Over recent cohorts: the warmth or the popular posts seen, the posts that had time for it, and their chances."""
     evidence, least_cohorts = _LEVEL_MEMORY if curve == WARMTH else _TILT_MEMORY
     # Where likes come in daily lots, a post has more of them just after a lot than is usual at its age.
-    newest, now = _cohort_number(site.history.latest, horizon), site.last_like + site.lull * 3 // 4
+    now = max(site.last_like + site.lull * 3 // 4, site.history.latest - longest_lull(horizon))
+    newest = _cohort_number(site.history.latest, horizon)
     seen, posts, chances, later = 0.0, 0.0, 0.0, 0.0
     for back in range(COHORTS):
         cohort = site.cohorts[(newest - back) % COHORTS]
@@ -50,9 +51,10 @@ def _survey(site: Record, curve: int, horizon: int) -> tuple[float, float, float
 
 @compiled
 def refresh(site: Record, horizon: int) -> None:
-    """Bring `level` and `tilt` up to date, if enough likes have come to move them."""
+    """Bring `level` and `tilt` up to date, if enough likes have come to move them, or none for long."""
     site.level = site.level or _FIRST_LEVEL
-    if site.gains - site.surveyed > max(site.history.faded_warmth[SHORT], 0.0) // 256:
+    is_silent = site.history.latest - longest_lull(horizon) > site.last_like and site.history.posts % 16 == 0
+    if is_silent or site.gains - site.surveyed > max(site.history.faded_warmth[SHORT], 0.0) // 256:
         site.surveyed = site.gains
         warmth, posts, _ = _survey(site, WARMTH, horizon)
         site.level = max((warmth + _LEVEL_DOUBT * site.level) / (posts + _LEVEL_DOUBT), _LEAST_LEVEL)
