@@ -45,6 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (StreamprocError, OSError) as error:
         tell(f"streamproc: {error}".split("\n"))
         return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        tell(["streamproc: out of memory. Give it more, or shorten --horizon so that fewer items are open"])
+        return 1
     except KeyboardInterrupt:
         tell(["streamproc: interrupted"])
         return 1

@@ -7,7 +7,7 @@ import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 import msgspec
 from msgspec import inspect
@@ -21,7 +21,8 @@ _ROWS_A_GROUP = 1 << 16
 @contextmanager
 def open_table(file: IO[bytes], extension: str, record_type: Any) -> Iterator[Callable[[Sequence[Any]], None]]:
     """Give a function that adds records to the file. The columns are those of every record of the type."""
-    columns = dict(_columns(inspect.type_info(record_type), ""))
+    shapes = inspect.multi_type_info(get_args(record_type) or [record_type])
+    columns = dict(column for shape in shapes for column in _columns(shape, ""))
     with _parquet(file, columns) if extension == ".parquet" else _delimited(file, list(columns), extension) as write:
         yield lambda records: write([row for record in msgspec.to_builtins(records) for row in _rows(record)])
 

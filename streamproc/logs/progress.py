@@ -24,7 +24,9 @@ def progress(title: str, total: int | None, unit: str, *, shown: bool = True) ->
             from tqdm import tqdm
 
             pause = 0.2 if sys.stderr.isatty() else 10
-            bar = tqdm(desc=title, total=total, initial=done, unit=unit, unit_scale=True, mininterval=pause)
+            bar = tqdm(
+                desc=title, total=total, leave=False, initial=done, unit=unit, unit_scale=True, mininterval=pause
+            )
 
     try:
         yield advance

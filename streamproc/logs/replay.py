@@ -1,7 +1,7 @@
 """Running logs through the engine and writing what comes out."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from typing import NamedTuple
 
 from streamproc.engine.engine import Engine
@@ -22,6 +22,10 @@ class Outputs(NamedTuple):
     rejected: str | None = None
 
 
+class _AllRejectedError(Exception):
+    """Discards the outputs that are open."""
+
+
 def replay(
     sources: Sequence[Source], engine: Engine, rules: Rules, outputs: Outputs, *, finish: bool = False
 ) -> tuple[Log, list[str]]:
@@ -30,13 +34,16 @@ def replay(
     No file appears unless the replay reaches its end. If every event is rejected, only the rejections are written.
     """
     require_distinct([source.path for source in sources], outputs)
-    with open_records(outputs.rejected, Rejection) as reject, ExitStack() as stack:
+    with (
+        open_records(outputs.rejected, Rejection) as reject,
+        suppress(_AllRejectedError),
+        open_records(outputs.records, ItemRecord) as write,
+        open_records(outputs.rankings, Ranking) as write_rankings,
+        open_records(outputs.profiles, Profile) as write_profiles,
+    ):
         log = read_logs(sources, rules.timezone, reject if outputs.rejected else None, show_progress=True)
         if log.failed and not log.accepted:
-            return log, log.report()
-        write = stack.enter_context(open_records(outputs.records, ItemRecord))
-        write_rankings = stack.enter_context(open_records(outputs.rankings, Ranking))
-        write_profiles = stack.enter_context(open_records(outputs.profiles, Profile))
+            raise _AllRejectedError
         for events in log:
             write(engine.apply(events))
         rankings = engine.rankings()
@@ -45,4 +52,4 @@ def replay(
             write(engine.finish())
         if outputs.profiles:
             write_profiles(engine.profiles())
-    return log, log.report() + summarise(engine.counts(), rankings, rules)
+    return log, log.report() + (summarise(engine.counts(), rankings, rules) if log.accepted else [])

@@ -29,8 +29,7 @@ class _Piece(NamedTuple):
 class Sorter:
     """Takes tables in any order of time, and gives their events back in order, once."""
 
-    def __init__(self, run_bytes: int = RUN_BYTES) -> None:
-        self._run_bytes = run_bytes
+    def __init__(self) -> None:
         self._run: list[Events] = []
         self._size = 0
         self._pieces: list[_Piece] = []
@@ -41,7 +40,7 @@ class Sorter:
         if len(events.rows):
             self._run.append(events)
             self._size += sum(part.nbytes for part in events)
-            if self._size >= self._run_bytes:
+            if self._size >= RUN_BYTES:
                 self._spill()
 
     def batches(self) -> Iterator[Events]:

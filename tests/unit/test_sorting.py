@@ -14,6 +14,7 @@ from streamproc.logs import sorting
 def test_events_come_out_as_a_stable_sort_gives_them(monkeypatch, run_bytes, spread, arrangement):
     monkeypatch.setattr(sorting, "_PIECE_BYTES", 500)
     monkeypatch.setattr(sorting, "BATCH_ROWS", 50)
+    monkeypatch.setattr(sorting, "RUN_BYTES", run_bytes)
     chance = random.Random(spread)
     times = [10**15 + chance.randrange(spread) for _ in range(900)]
     times = {
@@ -26,7 +27,7 @@ def test_events_come_out_as_a_stable_sort_gives_them(monkeypatch, run_bytes, spr
         Vote(ts=ts, user=f"u{at}", item="i", value=1) if at % 5 else Post(ts=ts, item=f"p{at}", text="x" * (at + 1))
         for at, ts in enumerate(times)
     ]
-    sorter = sorting.Sorter(run_bytes)
+    sorter = sorting.Sorter()
     for start in range(0, len(events), 23):
         sorter.add(tabulate(events[start : start + 23], NEVER // 2)[0])
     batches = list(sorter.batches())
