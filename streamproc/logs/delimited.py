@@ -7,24 +7,29 @@ and a broken one must not take its neighbours with it.
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamproc.errors import StreamprocError, UsageError
 from streamproc.events.decode import RAW_BYTES, TOO_LONG, Decoded, Refusal
 from streamproc.events.types import MAX_MESSAGE_BYTES
 from streamproc.logs.opening import whole_lines
-from streamproc.sources.columns import count_known, make_plan
+from streamproc.sources.cells import layout
+from streamproc.sources.columns import Plan, count_known, make_plan
 from streamproc.sources.mapping import UNDECODED, Mapper, Table
 from streamproc.sources.source import Source
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NULLS = frozenset(("", "NULL", "\\N"))
-_HEADER_WITHIN = 30
+_NOT_NUMBERS = ("NA", "N/A", "#N/A", "NaN", "nan", "None", "null", "<NA>")  # missing, but only among numbers
+_SAMPLE_ROWS = 1000
+_HEADER_WITHIN = 100
 _WIDEST = 10_000
 
 
@@ -45,8 +50,9 @@ def read_delimited(blocks: Iterable[bytes], mapper: Mapper, now: int) -> Iterato
     plan = make_plan(header.names, mapper.source)
     mapper.findings.note((), dict(plan.columns))
     used = {name: header.names.index(name) for _, parts in plan.columns for name in parts}
-    first, rest = header.line + 1, b""
-    for block in chain([head.split(b"\n", header.line)[-1]], lines, [None]):
+    first, rest, body = header.line + 1, b"", head.split(b"\n", header.line)[-1]
+    numeric = _numeric_columns(body, header, plan, used)
+    for block in chain([body], lines, [None]):
         text, rest, broken = rest + (block or b""), b"", list[Refusal]()
         if not text:
             continue
@@ -56,7 +62,7 @@ def read_delimited(blocks: Iterable[bytes], mapper: Mapper, now: int) -> Iterato
             first += text.count(b"\n") - rest.count(b"\n")
         else:
             first += len(table.places)
-        events, places, refusals = mapper.decode(table, plan, now)
+        events, places, refusals = mapper.decode(table._replace(column=partial(_cells, table, numeric)), plan, now)
         refusals = [bad for bad in sorted(refusals + broken) if bad.raw.strip(f' \t\r\n"{header.separator}')]
         yield Decoded(events, places, refusals)
 
@@ -82,7 +88,7 @@ def _find_header(head: bytes, source: Source) -> _Header:
     ]
     if not choices:
         raise StreamprocError(f"no header of at most {_WIDEST:,} columns was found in the first {_HEADER_WITHIN} lines")
-    best = max(choices, key=lambda header: count_known(header.names, source))
+    best = max(choices, key=lambda header: (count_known(header.names, source), header.names[0][:1] != "#"))
     widest = max(choices[: 5 * len(_SEPARATORS)], key=lambda header: len(header.names))
     by_number = source.map and all(column.isdecimal() for column in source.map.values())
     if by_number and count_known(best.names, Source()) < 2:
@@ -95,6 +101,26 @@ def _find_header(head: bytes, source: Source) -> _Header:
             "--map user=... --map item=... --map value=... --map ts=..., or number them from 1 if there is no header"
         )
     return widest
+
+
+def _numeric_columns(body: bytes, header: _Header, plan: Plan, used: dict[str, int]) -> set[str]:
+    """The columns that begin with only whole numbers and missing values. NA alone may be a venue, such as a region."""
+    sample = b"\n".join(body.split(b"\n", _SAMPLE_ROWS)[:-1]) + b"\n"
+    table = _read_carefully(sample, 0, header, used, more=True)[0]
+    labels = {name for field, parts in plan.columns if field in ("venue", "category", "text") for name in parts}
+    numeric = set()
+    for name in used:
+        cells = set(table.column(name).drop_null().to_pylist()).difference(_NOT_NUMBERS)
+        if all(re.fullmatch(r"-?(0|[1-9]\d*)(\.0)?", cell) for cell in cells) and (cells or name not in labels):
+            numeric.add(name)
+    return numeric
+
+
+def _cells(table: Table, numeric: set[str], name: str) -> pa.Array:
+    cells = table.column(name)
+    if name in numeric and layout(cells)[0].max(initial=0) > ord("9"):
+        return pc.if_else(pc.is_in(cells, pa.array(_NOT_NUMBERS)), None, cells)
+    return cells
 
 
 def _read_sound(text: bytes, first: int, header: _Header, used: dict[str, int]) -> Table | None:
@@ -153,7 +179,7 @@ def _read_carefully(
                     rows.append(row)
                     bounds.append((start, end))
                 elif row:
-                    reason = f"the row has {len(row)} cells, and the header {width}"
+                    reason = f"the header has {width} cells, and the row has {len(row)}"
                 if reason and end > start + 1:
                     break
                 if reason:

@@ -29,7 +29,7 @@ def read_source(source: Source, findings: Findings, now: int, advance: Callable[
         with open_blocks(source, advance) as blocks:
             for decoded in _read(blocks, source, reader, findings, now, advance):
                 accepted += len(decoded.events.rows)
-                if len(decoded.refusals) > accepted and not reader.standard:
+                if decoded.refusals and not reader.standard:
                     if not accepted:
                         reader.require_mapped_columns()
                     _stop_if_unsettled(decoded, accepted)
@@ -40,9 +40,11 @@ def read_source(source: Source, findings: Findings, now: int, advance: Callable[
 
 
 def _stop_if_unsettled(decoded: Decoded, accepted: int) -> None:
-    """A doubt about a few events rejects those. A doubt about most is one about the file, which a flag must settle."""
+    """Stop for a doubt about most events, or about day and month, which comes and goes with the date."""
     doubts = [bad for bad in decoded.refusals if _SETTLING_FLAGS.search(bad.reason)]
-    if len(doubts) > accepted and 2 * len(doubts) >= len(decoded.refusals):
+    if len(doubts) <= accepted or 2 * len(doubts) < len(decoded.refusals):
+        doubts = [bad for bad in doubts if "set --date-order" in bad.reason]
+    if doubts:
         raise UsageError(f"{doubts[0].reason}\n  line {doubts[0].message}: {doubts[0].raw[:300]}")
 
 

@@ -38,7 +38,7 @@ def parse_spelled(text: str, timezone: tzinfo | None, order: str | None) -> int:
     if _ROUNDED.fullmatch(text):
         raise ValueError("has lost digits in a spreadsheet: export it again, with the column formatted as text")
     try:
-        return parse_time(text, timezone)
+        return parse_time(text.replace(",", "."), timezone)
     except ValueError:
         if not (_YEAR_LAST.search(text) or _UNMISTAKABLE.search(text)):
             raise

@@ -24,9 +24,9 @@ UNDECODED = "\uffff"  # stands in a text file's cell for bytes that were not UTF
 _SKIPPED = -2
 _NO_KIND = len(TYPES)
 _NUMBERS = {"1": 1, "-1": -1, "0": 0, SKIP: _SKIPPED}
-_VOTE_WORDS = dict.fromkeys(["up", "upvote", "upvoted", "like", "agree", "+"], 1)
-_VOTE_WORDS |= dict.fromkeys(["down", "downvote", "downvoted", "dislike", "disagree"], -1)
-_VOTE_WORDS |= dict.fromkeys(["pass", "unvote", "unlike", "retract"], 0)
+_VOTE_WORDS = dict.fromkeys(["up", "upvote", "upvoted", "like", "agree", "yes", "for", "+"], 1)
+_VOTE_WORDS |= dict.fromkeys(["down", "downvote", "downvoted", "dislike", "disagree", "no", "against"], -1)
+_VOTE_WORDS |= dict.fromkeys(["pass", "abstain", "unvote", "unlike", "retract"], 0)
 _SWITCH_WORDS = dict.fromkeys(["1", "true", "t", "yes", "y"], 1) | dict.fromkeys(["0", "false", "f", "no", "n"], 0)
 
 # By field, then by kind: whether the kind has the field, and whether it must. A row of no kind has nothing.

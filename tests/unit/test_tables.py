@@ -133,6 +133,12 @@ def test_ids_that_only_look_like_numbers_stay_exact(read):
     assert read(parquet(user=[UUID(int=1)] * 3), "a.parquet")[0].user == str(UUID(int=1))
 
 
+def test_na_is_missing_among_numbers_and_a_name_elsewhere(read):
+    table = f'# PostId, UserId, Time, Forum\n"PostId","UserId","Time","Forum"\n7,NA,{T},NA\n7,3,{T},NA\n'
+    assert [like.user for like in read(table, set={"type": "like"})] == [None, "3"]
+    assert [(post.author, post.venue) for post in read(table, set={"type": "post"})] == [(None, "NA"), ("3", "NA")]
+
+
 SPELLINGS = [
     "2024-01-31 14:05:00+00",
     "2024-01-31T19:35:00.000000000+05:30",
@@ -154,6 +160,7 @@ SPELLINGS = [
     "Wed Jan 31 2024 16:05:00 GMT+0200 (Eastern European Standard Time)",
     f"{T}000",
     "1.7067099e9",
+    f"{T},0",
 ]
 
 
@@ -179,6 +186,7 @@ def test_one_clear_date_settles_the_order_for_the_file(read):
 
 
 DOUBTS = {
+    "user,item,vote,ts\n" + "1,7,1,01/01/2024 10:00Z\n" * 9 + "1,7,1,02/01/2024 10:00Z\n": "--date-order",
     "user,item,vote,ts\n1,7,1,01/02/2024 10:00Z\n": "--date-order",
     "user,item,vote,ts\n1,7,1,2024-01-31 10:00\n": "--timezone",
     "user,item,vote,ts\n1,7,1,Fri Dec 09 16:25:39 WIB 2016\n": "--timezone",
@@ -249,8 +257,8 @@ BAD_ROWS = {
     "9,7,1,March": "`ts`",
     "9,7,1,2999-01-01 10:00Z": "ahead",
     f"{'é' * 257},7,1,{T}": "512 bytes",
-    "9,7,1": "3 cells",
-    f"9,7,1,{T},x": "5 cells",
+    "9,7,1": "row has 3",
+    f"9,7,1,{T},x": "row has 5",
     f'"9,7,1,{T}': "quote",
     f'9,7,1,"{T}': "quote",
     "9,7,1," + "x" * (3 << 20): "1 MiB",
