@@ -1,6 +1,7 @@
 """`streamproc replay`."""
 
 import gc
+import os
 from argparse import ArgumentParser, Namespace
 
 from streamproc.cli.options import add_logs, add_settings, read_settings, read_sources
@@ -27,6 +28,7 @@ def run(arguments: Namespace) -> int:
     if arguments.redis and arguments.finish:
         raise UsageError("--finish would settle items that `run` must continue. Leave out --finish or --redis")
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine never calls it, and its threads spin as they start
     gc.disable()  # importing numba makes many objects and little garbage
     from streamproc.engine.engine import Engine
     from streamproc.logs.replay import Outputs, replay
@@ -45,6 +47,7 @@ def run(arguments: Namespace) -> int:
         summary.append("Nothing was saved in Redis" if log.failed else "Saved in Redis: `streamproc run` continues it")
     else:
         log, summary = replay(sources, Engine(rules), rules, outputs, finish=arguments.finish)
+    gc.freeze()  # or Python walks every object again as it exits
     tell(summary)
     log.require_sound()
     return 0
