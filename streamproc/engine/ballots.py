@@ -75,6 +75,7 @@ def note_ballot(state: State, item: Record, signal: int, ballot: Record) -> None
         note = state.changed_ballots.rows[extend(state.changed_ballots, 1)]
         note.item, note.signal, note.key, note.ts = item.key, signal, ballot.key, ballot.ts
         note.value, note.before, note.credits = ballot.value, ballot.before, ballot.credits
+        note.by_user = ballot.voter != 0
 
 
 @compiled

@@ -69,7 +69,7 @@ CONTEST = record(
 # `before` is the value as last credited, if `credits` equals the contest's; otherwise `value` is.
 STORED_BALLOT = fields(i8="key ts", i1="value before", u1="credits")
 BALLOT = record(STORED_BALLOT, fields(i4="voter"))
-BALLOT_NOTE = np.dtype(fields(i8="item", u1="signal") + STORED_BALLOT)
+BALLOT_NOTE = np.dtype(fields(i8="item", u1="signal", b1="by_user") + STORED_BALLOT)
 
 VOTER = record(
     fields(i8="key forgotten trail", f4="lean", b1="erased named stale"), forecast.VOTER_FIELDS, PROFILE_FIELDS

@@ -1,0 +1,24 @@
+-- Take over shards and partitions. From here on, no commit of their last owners is accepted.
+-- ARGV: the meta that the worker expects, its token, then what it claims.
+
+if redis.call('GET', meta) ~= ARGV[1] then
+  return false
+end
+local token = ARGV[2]
+for at = 3, #ARGV do
+  redis.call('HSET', owners, ARGV[at], token)
+  redis.call('HDEL', best, ARGV[at])
+end
+redis.call('HSET', turns, token, 0)
+
+local owning = {}
+for _, owner in ipairs(redis.call('HVALS', owners)) do
+  owning[owner] = true
+end
+for _, worker in ipairs(redis.call('HKEYS', turns)) do
+  if not owning[worker] then
+    redis.call('HDEL', turns, worker)
+  end
+end
+redis.call('HINCRBY', counts, 'lists', 1)
+return {redis.call('HGETALL', shards), redis.call('HGETALL', partitions), redis.call('HGETALL', outbox)}

@@ -1,0 +1,108 @@
+"""Leaving a replay's state in Redis, for workers to continue from."""
+
+import asyncio
+from collections.abc import Iterator
+
+import msgspec
+
+from streamproc.engine.changes import note_everything, snapshot, take_changes
+from streamproc.engine.engine import Engine
+from streamproc.errors import StreamprocError
+from streamproc.events.table import SIZE_BITS, SIZE_MASK
+from streamproc.settings import Rules, Services
+from streamproc.store.commits import Claim, Commit, FencedError, split
+from streamproc.store.connection import connect_redis
+from streamproc.store.layout import JOURNALS, SHARDS, ShardState, new_meta, pack, read_meta
+from streamproc.store.removal import remove_state
+from streamproc.store.snapshots import finish_draft, write_piece
+
+_ROWS = 50_000  # in one commit
+
+
+class History:
+    """A load in progress. Until `save` ends, workers refuse the name, and another load may take its place."""
+
+    def __init__(self, services: Services, rules: Rules) -> None:
+        self._services, self._meta = services, new_meta(rules, whole=False)
+        self.engine = Engine(rules, self._meta.secret, SHARDS)
+
+    async def begin(self) -> None:
+        """Mark the name as loading."""
+        async with connect_redis(self._services) as connection:
+            await connection.require_safe()
+            found = await read_meta(connection)
+            if found and not found.whole:
+                await remove_state(connection)
+            with connection.asking():
+                if not await connection.redis.set(connection.key("meta"), msgspec.json.encode(self._meta), nx=True):
+                    raise StreamprocError(
+                        f"{self._services.name} already has state in Redis. Use another --name, or `streamproc reset`"
+                    )
+
+    def save(self, rejected: int, accepted: int) -> None:
+        """Write the engine's state, and mark it whole."""
+        try:
+            asyncio.run(self._save(rejected, accepted))
+        except FencedError:
+            raise StreamprocError("The state in Redis was reset or lost during the load. Run it again") from None
+
+    async def _save(self, rejected: int, accepted: int) -> None:
+        async with connect_redis(self._services) as connection:
+            claim = Claim(connection, self._meta, [str(shard) for shard in range(SHARDS)])
+            await claim.take()
+            for commit in self._commits(rejected, accepted):
+                await claim.commit(commit, 0, None, has_peers=False)
+
+    def _commits(self, rejected: int, accepted: int) -> Iterator[Commit]:
+        engine, progress = self.engine, self.engine.state.progress[0].copy()
+        closed = engine.state.closed.rows["key"][engine.state.closed.present()]
+        note_everything(engine)
+        changes = take_changes(engine)
+        for shard, notes in changes.notes.items():
+            yield _commit_of("XADD", JOURNALS[shard], pack({}, notes.names))
+            for name, rows in notes.arrays.items():
+                for start in range(0, len(rows), _ROWS):
+                    yield _commit_of("XADD", JOURNALS[shard], pack({name: rows[start : start + _ROWS]}, {}))
+        for start in range(0, len(closed), _ROWS):
+            commit = Commit()
+            commit.write_each("SADD", "closed", split(closed[start : start + _ROWS]))
+            yield commit
+        for number, piece in enumerate(snapshot(engine.state)):
+            commit = Commit()
+            write_piece(commit, pack(piece, 0, tight=True), first=number == 0)
+            yield commit
+
+        for start in range(0, len(changes.erasures), _ROWS):  # first, so that the script passes over forgotten ids
+            yield Commit(erasures=changes.erasures[start : start + _ROWS].tobytes())
+        namings = changes.namings
+        for start in range(0, len(namings), _ROWS):
+            part = namings[start : start + _ROWS].copy()
+            first, last = part["span"][0] >> SIZE_BITS, part["span"][-1]
+            part["span"] -= first << SIZE_BITS
+            text = changes.names[first : (last >> SIZE_BITS) + (last & SIZE_MASK)]
+            yield Commit(namings=part.tobytes(), names=text.tobytes())
+
+        commit = Commit()
+        commit.add_changes(changes._replace(notes={}, namings=namings[:0], names=namings[:0], erasures=namings[:0]))
+        finish_draft(commit, 0, 0)
+        commit.count(events=accepted + rejected, rejected=rejected, late=int(progress["late"]))
+        seen = {name: bool(progress[name]) for name in ("posts_seen", "likes_seen")}
+        state = msgspec.json.encode(ShardState(now=engine.now, **seen))  # type: ignore[arg-type]
+        commit.set_fields("shards", dict.fromkeys(range(SHARDS), state))
+        meta = msgspec.structs.replace(self._meta, whole=True, history_end=engine.now)
+        commit.write("SET", "meta", msgspec.json.encode(meta))
+        commit.write("DEL", "owners")
+        yield commit
+
+
+def _commit_of(command: str, key: str, *arguments: object) -> Commit:
+    commit = Commit()
+    commit.write(command, key, *arguments)
+    return commit
+
+
+def begin_history(services: Services, rules: Rules) -> History:
+    """Begin a load under a name that has no state."""
+    history = History(services, rules)
+    asyncio.run(history.begin())
+    return history

@@ -1,0 +1,132 @@
+"""What is kept in Redis, and in what form. docs/architecture.md describes each key."""
+
+import os
+import secrets
+from typing import Any
+
+import cramjam
+import msgspec
+import numpy as np
+
+from streamproc.errors import StreamprocError, UsageError
+from streamproc.events.times import NEVER
+from streamproc.settings import BOUND_RULES, Rules, duration_text
+from streamproc.store.connection import Connection
+
+FORMAT = 1
+SHARDS = 16
+
+# Scripts receive these in this order, under these names, and then one journal for each shard.
+KEYS = (
+    *("meta", "counts", "owners", "turns", "partitions", "shards", "log", "outbox", "best"),
+    *("lessons", "snapshot", "draft", "switches", "closed", "labels", "names", "forgotten"),
+)
+JOURNALS = tuple(f"journal:{shard}" for shard in range(SHARDS))
+
+
+class Meta(msgspec.Struct, frozen=True):
+    """What never changes in a name's state, once it is whole."""
+
+    format: int
+    secret: bytes  # keys the hashes of ids
+    rules: dict[str, float]
+    whole: bool = True  # false while a history is being loaded
+    history_end: int = -NEVER
+
+
+class PartitionState(msgspec.Struct, frozen=True, array_like=True):
+    """How far an input partition has been read into the log."""
+
+    offset: int
+    progress: int = -NEVER  # the event time it has reached
+    latest: int = -NEVER  # the latest event time it has held
+
+
+class ShardState(msgspec.Struct, frozen=True, array_like=True):
+    """How far a shard has got. Stream time and both flags follow from the log alone."""
+
+    cursor: int = 0  # the last entry of the log that it has read
+    held: dict[int, int] = {}  # earlier entries that it has not finished, and how many of their events it has
+    released: int = 0  # the events that have been let through to the engine, on all shards
+    now: int = -NEVER
+    posts_seen: bool = False
+    likes_seen: bool = False
+    lessons: int = 0  # the last lesson its worker has learned
+    open_items: int = 0  # on its worker, and only in that worker's first shard
+    at: int = 0  # the machine's time of the commit
+
+
+_decode_shard = msgspec.json.Decoder(ShardState).decode
+_decode_partition = msgspec.json.Decoder(PartitionState).decode
+
+
+def decode_shards(stored: dict[Any, Any]) -> dict[int, ShardState]:
+    """The state of every shard, from the hash `shards`."""
+    blank = dict.fromkeys(range(SHARDS), ShardState())
+    return blank | {int(shard): _decode_shard(state) for shard, state in stored.items()}
+
+
+def decode_partitions(stored: dict[Any, Any]) -> dict[str, PartitionState]:
+    """The state of every partition, from the hash `partitions`."""
+    return {os.fsdecode(name): _decode_partition(state) for name, state in stored.items()}
+
+
+def new_meta(rules: Rules, *, whole: bool = True) -> Meta:
+    """The meta of a state that starts now."""
+    return Meta(FORMAT, secrets.token_bytes(16), {name: getattr(rules, name) for name in BOUND_RULES}, whole)
+
+
+async def read_meta(connection: Connection) -> Meta | None:
+    """The name's meta, if it has state that this release can open."""
+    with connection.asking():
+        stored = await connection.redis.get(connection.key("meta"))
+    if stored is None:
+        return None
+    found = msgspec.json.decode(stored)["format"]
+    if found != FORMAT:
+        raise StreamprocError(f"The state of {connection.name} has format {found}, not {FORMAT}. Use a newer release")
+    return msgspec.json.decode(stored, type=Meta)
+
+
+def require_whole(meta: Meta, name: str) -> None:
+    """Refuse state whose history was never fully loaded."""
+    if not meta.whole:
+        raise StreamprocError(
+            f"The history of {name} is still loading, or its load was interrupted. "
+            "Run `streamproc replay --redis` to its end, or `streamproc reset` to start without it"
+        )
+
+
+def require_rules(meta: Meta, rules: Rules, name: str) -> None:
+    """Refuse settings other than those that the state was built under."""
+    changed = [
+        f"--{rule.replace('_', '-')} {duration_text(int(value)) if rule.endswith('horizon') else f'{value:g}'}"
+        for rule, value in meta.rules.items()
+        if getattr(rules, rule) != value
+    ]
+    if changed:
+        raise UsageError(
+            f"The state of {name} was built with {' '.join(changed)}. Use that, or rebuild: replay the history and "
+            "run under a new --name, or `streamproc reset` this one (see docs/operations.md)"
+        )
+
+
+def partition_field(topic: str, partition: int) -> str:
+    """An input partition's name in `partitions` and `owners`."""
+    return f"{topic}/{partition}"
+
+
+def pack(arrays: dict[str, Any], extra: Any = None, *, tight: bool = False) -> bytes:
+    """Arrays by name, and anything else that MessagePack can hold. `tight` compresses, for what is kept long."""
+    packed = msgspec.msgpack.encode((extra, {name: rows.view(np.uint8).data for name, rows in arrays.items()}))
+    return b"z" + bytes(cramjam.zstd.compress(packed, level=-1)) if tight else packed
+
+
+def unpack(blob: bytes, types: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    """Undo `pack`, given each array's type."""
+    packed: Any = memoryview(cramjam.zstd.decompress(blob[1:])) if blob[:1] == b"z" else blob
+    extra, arrays = _decode_packed(packed)
+    return {name: np.frombuffer(bytearray(raw), types[name]) for name, raw in arrays.items()}, extra
+
+
+_decode_packed = msgspec.msgpack.Decoder(tuple[Any, dict[str, memoryview]]).decode

@@ -1,0 +1,100 @@
+"""Reading an engine back from Redis. Long steps run in a thread, so that the event loop's heartbeats go on."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from streamproc.engine.changes import Notes, learn, restore_items, restore_rows, restore_snapshot, stored_types
+from streamproc.engine.engine import Engine
+from streamproc.jit import Array
+from streamproc.store.commits import FencedError, split
+from streamproc.store.connection import Connection
+from streamproc.store.layout import JOURNALS, unpack
+
+_PAGE_BYTES = 8 << 20
+
+
+async def _pages(connection: Connection, key: str, first: int = 0) -> AsyncIterator[list[tuple[int, bytes]]]:
+    """A stream's entries, as positions and blobs, a few megabytes at a time."""
+    start, count = str(first), 16
+    while True:
+        with connection.asking():
+            page = await connection.redis.xrange(connection.key(key), start, "+", count)
+        if not page:
+            return
+        entries = [(int(position.partition(b"-")[0]), fields[b""]) for position, fields in page]
+        yield entries
+        start = "(" + page[-1][0].decode()
+        count = min(2 * count, 4096) if sum(len(blob) for _, blob in entries) < _PAGE_BYTES else max(count // 2, 1)
+
+
+def learn_stored(engine: Engine, blobs: Iterable[bytes]) -> None:
+    """Learn lessons as they are stored."""
+    types = stored_types(engine.state)
+    for blob in blobs:
+        learn(engine, unpack(blob, types)[0])
+
+
+async def load_learned(connection: Connection, engine: Engine) -> int:
+    """Give a new engine all that has been learned, and return the position of the last lesson.
+
+    Raises FencedError if a new snapshot replaces the one being read.
+    """
+    types, learned, index = stored_types(engine.state), 0, 0
+    while True:
+        with connection.asking():
+            blob = await connection.redis.lindex(connection.key("snapshot"), index)
+        if blob is None:
+            break
+        piece, position = await asyncio.to_thread(unpack, blob, types)
+        if index and position != learned:
+            raise FencedError
+        await asyncio.to_thread(restore_snapshot, engine, piece)
+        learned, index = position, index + 1
+    async for page in _pages(connection, "lessons", learned + 1):
+        if page[-1][0] != learned + len(page):
+            raise FencedError
+        await asyncio.to_thread(learn_stored, engine, [blob for _, blob in page])
+        learned += len(page)
+    return learned
+
+
+async def load_shards(connection: Connection, engine: Engine, shards: Collection[int]) -> None:
+    """Give an engine the open items, hides and bans of these shards."""
+    types = stored_types(engine.state)
+
+    def notes(entries: list[tuple[int, bytes]]) -> Iterable[tuple[int, Notes]]:
+        return ((position, Notes(*unpack(blob, types))) for position, blob in entries)
+
+    for shard in shards:
+        journal = [entry async for page in _pages(connection, JOURNALS[shard]) for entry in page]
+        await asyncio.to_thread(restore_items, engine, notes(journal))
+    stored = await read_hash(connection, "switches")
+    switches = np.frombuffer(b"".join(stored.values()), types["switches"])
+    restore_rows(engine, "switches", switches.compress(np.isin(switches["shard"], list(shards))))
+    engine.labels = {int(key): name.decode() for key, name in (await read_hash(connection, "labels")).items()}
+
+
+async def read_hash(connection: Connection, key: str) -> dict[bytes, bytes]:
+    """A hash of any size, without holding the server up."""
+    found: dict[bytes, bytes] = {}
+    cursor = None
+    with connection.asking():
+        while cursor != 0:
+            cursor, page = await connection.redis.hscan(connection.key(key), cursor or 0, count=10_000)
+            found |= page
+    return found
+
+
+async def read_fields(connection: Connection, key: str, fields: Collection[Any]) -> list[Any]:
+    """Some fields of a hash, each None if it is missing."""
+    with connection.asking():
+        return list(await connection.redis.hmget(connection.key(key), list(fields))) if fields else []
+
+
+async def find_closed(connection: Connection, keys: Array) -> Array:
+    """Those of these items that have closed."""
+    with connection.asking():
+        return keys[np.array(await connection.redis.smismember(connection.key("closed"), split(keys)), np.bool_)]

@@ -1,0 +1,72 @@
+"""Replacing old lessons with a snapshot of what they taught."""
+
+import asyncio
+import time
+from collections import deque
+
+from streamproc.engine.changes import LEARNED_TABLES, Arrays, snapshot
+from streamproc.engine.containers import USED
+from streamproc.engine.state import State
+from streamproc.store.commits import Commit
+from streamproc.store.layout import pack
+
+_LEAST_BYTES = 1 << 20
+# Lessons may grow to this many bytes for each learned row. A busy worker lets them grow more, as snapshots cost time.
+_ROW_BYTES, _BUSY_ROW_BYTES = 100, 800
+_ERASURE_SECONDS = 30
+
+
+def write_piece(commit: Commit, piece: bytes, *, first: bool) -> None:
+    """Add a piece to the draft of a snapshot."""
+    if first:
+        commit.write("DEL", "draft")
+    commit.write("RPUSH", "draft", piece)
+
+
+def finish_draft(commit: Commit, position: int, lesson_bytes: int) -> None:
+    """Make the draft the snapshot. It holds the lessons up to this position, which came to so many bytes."""
+    commit.write("RENAME", "snapshot")
+    commit.set_fields("counts", {"snapshot": position, "snapshot_bytes": lesson_bytes})
+
+
+class Snapshots:
+    """Takes a snapshot when one is due, and writes it a piece in each commit. One worker at a time does this."""
+
+    def __init__(self) -> None:
+        self._packing: asyncio.Future[deque[bytes]] | None = None
+        self._position = self._lesson_bytes = 0
+        self._first = True
+        self._erased_at: float | None = None
+
+    @property
+    def writing(self) -> bool:
+        """Whether pieces are waiting for a commit."""
+        return self._packing is not None and self._packing.done()
+
+    def note_erasure(self) -> None:
+        """Take a snapshot soon: the one in Redis still has a forgotten user's numbers, under their hash."""
+        self._erased_at = self._erased_at or time.monotonic()
+
+    def consider(self, state: State, counts: dict[str, int], *, busy: bool) -> None:
+        """Begin a snapshot if one is due. The state must hold exactly the lessons that `counts` counts."""
+        lesson_bytes = counts.get("lesson_bytes", 0)
+        rows = sum(int(getattr(state, name).sizes[USED]) for name in LEARNED_TABLES)
+        allowed = max(_LEAST_BYTES, rows * (_BUSY_ROW_BYTES if busy else _ROW_BYTES))
+        erasing = self._erased_at is not None and time.monotonic() > self._erased_at + _ERASURE_SECONDS
+        if self._packing is None and (erasing or lesson_bytes - counts.get("snapshot_bytes", 0) > allowed):
+            self._position, self._lesson_bytes = counts.get("lessons", 0), lesson_bytes
+            self._first, self._erased_at = True, None
+            self._packing = asyncio.ensure_future(asyncio.to_thread(self._pack, deque(snapshot(state))))
+
+    def _pack(self, pieces: deque[Arrays]) -> deque[bytes]:
+        return deque(pack(pieces.popleft(), self._position, tight=True) for _ in range(len(pieces)))
+
+    def add_to(self, commit: Commit) -> None:
+        """Add the next piece, if one is ready."""
+        if self._packing is not None and self._packing.done():
+            pieces = self._packing.result()
+            write_piece(commit, pieces.popleft(), first=self._first)
+            self._first = False
+            if not pieces:
+                finish_draft(commit, self._position, self._lesson_bytes)
+                self._packing = None
