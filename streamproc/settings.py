@@ -82,8 +82,8 @@ def _encoding(text: str) -> str:
 _name = _matching(r"[A-Za-z0-9][\w.-]{0,199}", "letters, digits, dots, dashes and underscores")
 _brokers = _matching(r"[^\s,/@]+:\d+(,[^\s,/@]+:\d+)*", "HOST:PORT, or several with commas between")
 _redis_url = _matching(
-    r"(rediss?(\+sentinel|\+cluster)?|unix)://\S+",
-    "a URL that starts with redis://, rediss://, unix://, redis+sentinel:// or redis+cluster://",
+    r"(rediss?(\+sentinel)?|unix)://\S+",
+    "a URL that starts with redis://, rediss://, unix:// or redis+sentinel://",
 )
 
 

@@ -38,12 +38,12 @@ def run(arguments: Namespace) -> int:
     gc.enable()
     outputs = Outputs(arguments.out, arguments.profiles, arguments.rankings, arguments.rejected)
     if arguments.redis:
-        from streamproc.store.history import load_history
+        from streamproc.store.history import begin_history
 
-        with load_history(read_settings(arguments, Services), rules) as history:
-            log, summary = replay(sources, history.engine, rules, outputs)
-            if not log.failed:
-                history.save(rejected=log.rejected)
+        history = begin_history(read_settings(arguments, Services), rules)
+        log, summary = replay(sources, history.engine, rules, outputs)
+        if not log.failed:
+            history.save(log.rejected, log.accepted)
         summary.append("Nothing was saved in Redis" if log.failed else "Saved in Redis: `streamproc run` continues it")
     else:
         log, summary = replay(sources, Engine(rules), rules, outputs, finish=arguments.finish)

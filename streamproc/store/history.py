@@ -1,6 +1,7 @@
 """Leaving a replay's state in Redis, for workers to continue from."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterator
 
 import msgspec
@@ -14,7 +15,7 @@ from streamproc.store.commits import Claim, Commit, FencedError, split
 from streamproc.store.connection import connect_redis
 from streamproc.store.layout import JOURNALS, SHARDS, ShardState, new_meta, pack, read_meta
 from streamproc.store.removal import remove_state
-from streamproc.store.snapshots import finish_draft, write_piece
+from streamproc.store.snapshots import finish_draft, pack_pieces, write_piece
 
 _ROWS = 50_000  # in one commit
 
@@ -59,17 +60,18 @@ class History:
         note_everything(engine)
         changes = take_changes(engine)
         for shard, notes in changes.notes.items():
-            yield _commit_of("XADD", JOURNALS[shard], pack({}, notes.names))
-            for name, rows in notes.arrays.items():
+            for name in sorted(notes.arrays, key="items".__ne__):  # a journal is kept from its items' first notes on
+                rows = notes.arrays[name]
                 for start in range(0, len(rows), _ROWS):
                     yield _commit_of("XADD", JOURNALS[shard], pack({name: rows[start : start + _ROWS]}, {}))
+            yield _commit_of("XADD", JOURNALS[shard], pack({}, notes.names))
         for start in range(0, len(closed), _ROWS):
             commit = Commit()
             commit.write_each("SADD", "closed", split(closed[start : start + _ROWS]))
             yield commit
-        for number, piece in enumerate(snapshot(engine.state)):
+        for number, piece in enumerate(pack_pieces(deque(snapshot(engine.state)), 0)):
             commit = Commit()
-            write_piece(commit, pack(piece, 0, tight=True), first=number == 0)
+            write_piece(commit, piece, first=number == 0)
             yield commit
 
         for start in range(0, len(changes.erasures), _ROWS):  # first, so that the script passes over forgotten ids

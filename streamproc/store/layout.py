@@ -18,7 +18,7 @@ SHARDS = 16
 
 # Scripts receive these in this order, under these names, and then one journal for each shard.
 KEYS = (
-    *("meta", "counts", "owners", "turns", "partitions", "shards", "log", "outbox", "best"),
+    *("meta", "counts", "owners", "turns", "partitions", "shards", "log", "outbox", "best", "topics", "spread"),
     *("lessons", "snapshot", "draft", "switches", "closed", "labels", "names", "forgotten"),
 )
 JOURNALS = tuple(f"journal:{shard}" for shard in range(SHARDS))
@@ -32,6 +32,10 @@ class Meta(msgspec.Struct, frozen=True):
     rules: dict[str, float]
     whole: bool = True  # false while a history is being loaded
     history_end: int = -NEVER
+
+    @property
+    def from_history(self) -> bool:
+        return self.history_end > -NEVER
 
 
 class PartitionState(msgspec.Struct, frozen=True, array_like=True):
@@ -88,6 +92,18 @@ async def read_meta(connection: Connection) -> Meta | None:
     return msgspec.json.decode(stored, type=Meta)
 
 
+async def open_state(connection: Connection, rules: Rules) -> Meta:
+    """The name's meta, made now if it has no state. Refuses state that these rules cannot continue."""
+    meta = None
+    while meta is None:
+        with connection.asking():
+            await connection.redis.set(connection.key("meta"), msgspec.json.encode(new_meta(rules)), nx=True)
+        meta = await read_meta(connection)
+    require_whole(meta, connection.name)
+    _require_rules(meta, rules, connection.name)
+    return meta
+
+
 def require_whole(meta: Meta, name: str) -> None:
     """Refuse state whose history was never fully loaded."""
     if not meta.whole:
@@ -97,7 +113,7 @@ def require_whole(meta: Meta, name: str) -> None:
         )
 
 
-def require_rules(meta: Meta, rules: Rules, name: str) -> None:
+def _require_rules(meta: Meta, rules: Rules, name: str) -> None:
     """Refuse settings other than those that the state was built under."""
     changed = [
         f"--{rule.replace('_', '-')} {duration_text(int(value)) if rule.endswith('horizon') else f'{value:g}'}"

@@ -42,13 +42,16 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
 
     Raises FencedError if a new snapshot replaces the one being read.
     """
-    types, learned, index = stored_types(engine.state), 0, 0
-    while True:
+    types, learned, index, pieces = stored_types(engine.state), 0, 0, 1
+    (at_least,) = await read_fields(connection, "counts", ["lessons"])
+    while index < pieces:
         with connection.asking():
             blob = await connection.redis.lindex(connection.key("snapshot"), index)
-        if blob is None:
+        if blob is None and not index:
             break
-        piece, position = await asyncio.to_thread(unpack, blob, types)
+        if blob is None:
+            raise FencedError
+        piece, (position, pieces) = await asyncio.to_thread(unpack, blob, types)
         if index and position != learned:
             raise FencedError
         await asyncio.to_thread(restore_snapshot, engine, piece)
@@ -58,6 +61,8 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
             raise FencedError
         await asyncio.to_thread(learn_stored, engine, [blob for _, blob in page])
         learned += len(page)
+    if learned < int(at_least or 0):
+        raise FencedError
     return learned
 
 

@@ -16,6 +16,12 @@ _ROW_BYTES, _BUSY_ROW_BYTES = 100, 800
 _ERASURE_SECONDS = 30
 
 
+def pack_pieces(pieces: deque[Arrays], position: int) -> deque[bytes]:
+    """Pack a snapshot of the lessons up to this position, freeing each piece on the way."""
+    count = len(pieces)
+    return deque(pack(pieces.popleft(), (position, count), tight=True) for _ in range(count))
+
+
 def write_piece(commit: Commit, piece: bytes, *, first: bool) -> None:
     """Add a piece to the draft of a snapshot."""
     if first:
@@ -56,10 +62,7 @@ class Snapshots:
         if self._packing is None and (erasing or lesson_bytes - counts.get("snapshot_bytes", 0) > allowed):
             self._position, self._lesson_bytes = counts.get("lessons", 0), lesson_bytes
             self._first, self._erased_at = True, None
-            self._packing = asyncio.ensure_future(asyncio.to_thread(self._pack, deque(snapshot(state))))
-
-    def _pack(self, pieces: deque[Arrays]) -> deque[bytes]:
-        return deque(pack(pieces.popleft(), self._position, tight=True) for _ in range(len(pieces)))
+            self._packing = asyncio.ensure_future(asyncio.to_thread(pack_pieces, deque(snapshot(state)), self._position))
 
     def add_to(self, commit: Commit) -> None:
         """Add the next piece, if one is ready."""

@@ -134,6 +134,8 @@ class Kafka:
 
     async def offsets(self, partitions: Sequence[TopicPartition], at: str | int) -> dict[TopicPartition, int]:
         """Each partition's offset at "earliest", "latest", or a time in microseconds."""
+        if not partitions:
+            return {}
         async with asking(self.services):
             if at == "earliest":
                 return dict(await self._lookup.beginning_offsets(partitions))

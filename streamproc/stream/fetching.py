@@ -1,0 +1,150 @@
+"""Fetching batches at offsets that the caller keeps.
+
+aiokafka's consumer spends about a microsecond dressing up each message, which is as much as the rest of a worker
+spends on it. This uses its client and its batch reader, and hands over the reader's own records.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+
+from aiokafka import AIOKafkaClient, TopicPartition, errors
+from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.record.memory_records import MemoryRecords
+
+from streamproc.errors import StreamprocError
+from streamproc.settings import Services
+from streamproc.stream.kafka import asking, client_options, close_quietly
+
+_PARTITION_BYTES = 1 << 20
+_RESPONSE_BYTES = 16 << 20
+_WAIT_MS, _SHORT_WAIT_MS = 250, 5
+
+
+class Fetched(NamedTuple):
+    """Messages of one partition, each with a key, a value and an offset; and the offset that follows them."""
+
+    partition: TopicPartition
+    messages: list[Any]
+    next_offset: int
+
+
+class OffsetGoneError(StreamprocError):
+    """Kafka does not hold the offset that was asked for."""
+
+
+class _Reader(PartitionRecords):  # type: ignore[misc]
+    """Reads whole batches, leaving out control records and aborted transactions."""
+
+    def read(self) -> list[Any]:
+        messages: list[Any] = []
+        while self._records.has_next():
+            batch = self._records.next_batch()
+            if not batch.validate_crc():
+                raise errors.CorruptRecordException(str(self._tp))
+            self._consume_aborted_up_to(batch.base_offset)
+            if batch.is_control_batch:
+                self._aborted_producers.discard(batch.producer_id)  # either marker ends the producer's transaction
+            elif not (batch.is_transactional and batch.producer_id in self._aborted_producers):
+                start = self.next_fetch_offset
+                messages += batch if batch.base_offset >= start else (one for one in batch if one.offset >= start)
+            self.next_fetch_offset = max(self.next_fetch_offset, batch.next_offset)
+        return messages
+
+
+class Fetcher:
+    """Keeps one response ready for each partition. `wake` is called when one arrives, or when fetching fails."""
+
+    def __init__(
+        self, services: Services, client: Any, offsets: Mapping[TopicPartition, int], wake: Callable[[], None]
+    ) -> None:
+        self._services, self._client, self._wake = services, client, wake
+        self.offsets = dict(offsets)  # the next to take
+        self.ready: dict[TopicPartition, _Reader] = {}
+        self.requests: dict[int | None, asyncio.Task[None]] = {}  # by broker
+        self._failure: BaseException | None = None
+
+    async def take(self, wanted: Callable[[TopicPartition], bool]) -> list[Fetched]:
+        """Take what is ready on the wanted partitions, and fetch on. Raises what made fetching fail."""
+        if self._failure:
+            raise self._failure
+        taken = []
+        async with asking(self._services, None):
+            for partition in list(filter(wanted, self.ready)):
+                reader = self.ready.pop(partition)
+                taken.append(Fetched(partition, reader.read(), reader.next_fetch_offset))
+                self.offsets[partition] = reader.next_fetch_offset
+        self._request()
+        return taken
+
+    def _request(self) -> None:
+        by_broker = defaultdict(list)
+        for partition in self.offsets.keys() - self.ready.keys():
+            by_broker[self._client.cluster.leader_for_partition(partition)].append(partition)
+        for broker in by_broker.keys() - self.requests.keys():
+            self.requests[broker] = asyncio.create_task(self._fetch(broker, by_broker[broker]))
+
+    async def _fetch(self, broker: int | None, partitions: list[TopicPartition]) -> None:
+        try:
+            async with asking(self._services):
+                if not await self._ask(broker, partitions):  # a leader is moving
+                    await asyncio.sleep(0.1)
+                    await self._client.force_metadata_update()
+        except Exception as error:
+            self._failure = error
+        del self.requests[broker]
+        if self.ready or self._failure:
+            self._wake()
+        else:
+            self._request()
+
+    async def _ask(self, broker: int | None, partitions: list[TopicPartition]) -> bool:
+        if broker is None or broker < 0:
+            return False
+        asked = {part: self.offsets[part] for part in partitions if part not in self.ready}
+        topics = defaultdict(list)
+        for partition in sorted(asked, key=asked.__getitem__):  # a full response leaves out the last
+            topics[partition.topic].append((partition.partition, asked[partition], _PARTITION_BYTES))
+        # While this request waits, a partition that is ready now cannot be fetched again.
+        wait = _SHORT_WAIT_MS if self.ready else _WAIT_MS
+        try:
+            request = FetchRequest(wait, 1, _RESPONSE_BYTES, READ_COMMITTED, list(topics.items()))
+            response = await self._client.send(broker, request)
+        except errors.KafkaError as error:
+            if not error.retriable:
+                raise
+            return False
+        answered = True
+        for topic, parts in response.topics:
+            for number, code, *_, aborted, _replica, batches in parts:
+                partition, failure = TopicPartition(topic, number), errors.for_code(code)
+                if failure is errors.OffsetOutOfRangeError:
+                    raise OffsetGoneError(f"Kafka no longer has offset {asked[partition]} of {topic}/{number}")
+                if code and not failure.retriable:
+                    raise failure(topic)
+                answered &= not code
+                if batches and asked[partition] == self.offsets[partition]:
+                    settings = (asked[partition], None, None, True, READ_COMMITTED)
+                    self.ready[partition] = _Reader(partition, MemoryRecords(batches), aborted, *settings)
+        return answered
+
+
+@asynccontextmanager
+async def fetching(
+    services: Services, offsets: Mapping[TopicPartition, int], wake: Callable[[], None]
+) -> AsyncIterator[Fetcher]:
+    """A fetcher of these partitions from these offsets, on connections of its own."""
+    client = AIOKafkaClient(**client_options(services))
+    fetcher = Fetcher(services, client, offsets, wake)
+    try:
+        async with asking(services):
+            await client.bootstrap()
+            await client.set_topics({partition.topic for partition in offsets})
+        yield fetcher
+    finally:
+        for request in fetcher.requests.values():
+            request.cancel()
+        await close_quietly(client.close)

@@ -1,0 +1,45 @@
+"""Where reading starts."""
+
+from collections.abc import Mapping
+
+import msgspec
+from aiokafka import TopicPartition
+
+from streamproc.errors import StreamprocError
+from streamproc.store.connection import Connection
+from streamproc.store.layout import Meta, PartitionState, decode_partitions, partition_field
+from streamproc.store.loading import read_hash
+from streamproc.stream.gaps import RECOVERY
+from streamproc.stream.intake import Input
+from streamproc.stream.kafka import Kafka
+
+async def begin_topics(kafka: Kafka, connection: Connection, meta: Meta, inputs: Mapping[str, Input], *, skip: bool) -> None:
+    """Store a first offset for each partition of a topic that is new to this state, all at once."""
+    stored = await read_hash(connection, "partitions")
+    starts: dict[TopicPartition, int] = {}
+    for topic, source in inputs.items():
+        if partition_field(topic, 0).encode() not in stored:
+            starts |= await kafka.offsets(await kafka.partitions([topic]), source.start)
+    if not stored and any(starts.values()) and not (skip or meta.from_history):
+        read_before = await kafka.group_offsets()
+        for partition, start in starts.items():
+            if start and read_before.get(partition, 0) > 0 and not await read_hash(connection, "partitions"):
+                raise StreamprocError(
+                    f"Redis has no state for {connection.name}, though its workers have read {partition.topic} before, "
+                    f"and Kafka cannot give those events again. {RECOVERY}"
+                )
+    with connection.asking():
+        async with connection.redis.pipeline() as writes:
+            for partition, start in starts.items():
+                state = msgspec.json.encode(PartitionState(start))
+                writes.hsetnx(connection.key("partitions"), partition_field(*partition), state)
+            writes.set(connection.key("topics"), ",".join(inputs))
+            await writes.execute()
+
+
+async def stored_offsets(connection: Connection, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+    """The next offset of each partition. One that was added to its topic later starts at 0."""
+    stored = decode_partitions(await read_hash(connection, "partitions"))
+    return {part: stored.get(partition_field(*part), PartitionState(0)).offset for part in partitions}
+
+

@@ -1,0 +1,98 @@
+"""The log's entries, and the pool in which their events wait to be merged by time.
+
+Every worker reads the same entries in the same order, and so lets the same events through at each.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamproc.events.table import DETAIL, ROW, Events, concatenate
+from streamproc.events.times import NEVER
+from streamproc.jit import Array
+from streamproc.store.layout import pack, unpack
+from streamproc.stream.clock import Tick
+
+_TYPES = {"rows": ROW, "details": DETAIL, "strings": np.uint8, "turns": np.int64}
+
+
+class Run(NamedTuple):
+    """Events in the order of their `turns`.
+
+    An event's turn is the earliest time among it and those fetched behind it. So merging by turn keeps each
+    partition's order, and an event from a fast clock holds up no other.
+    """
+
+    events: Events
+    turns: Array
+
+    def part(self, start: int, end: int | None = None) -> "Run":
+        return Run(self.events.take(slice(start, end)), self.turns[start:end])
+
+
+def run_of(events: Events) -> Run:
+    """The run of one partition's events."""
+    return Run(events, np.minimum.accumulate(events.rows["ts"][::-1])[::-1].copy())
+
+
+def merge(runs: list[Run]) -> Run:
+    """One run of all. At equal turns, an earlier run comes first."""
+    if len(runs) <= 1:
+        return runs[0] if runs else _EMPTY
+    turns = np.concatenate([run.turns for run in runs])
+    order = turns.argsort(kind="stable")
+    return Run(concatenate([run.events for run in runs]).take(order), turns[order])
+
+
+_EMPTY = Run(concatenate([]), np.empty(0, np.int64))
+
+
+class Entry(NamedTuple):
+    """One worker's addition to the log: events for the pool, and then a tick."""
+
+    run: Run
+    tick: Tick
+
+    def packed(self) -> bytes:
+        return pack(self.run.events._asdict() | {"turns": self.run.turns}, self.tick)
+
+    @staticmethod
+    def unpacked(blob: bytes) -> "Entry":
+        arrays, tick = unpack(blob, _TYPES)
+        turns = arrays.pop("turns")
+        return Entry(Run(Events(**arrays), turns), Tick(*tick))
+
+
+class Pool:
+    """Events that have been read from the log, and not yet let through."""
+
+    def __init__(self, released: int) -> None:
+        self.released = released  # the events let through, since the state began
+        self.frontier = -NEVER  # of the last tick
+        self.held: dict[int, int] = {}  # by an entry's position: how many of its events have gone
+        self._runs: dict[int, Run] = {}
+
+    def add(self, position: int, run: Run, gone: int = 0) -> None:
+        """Add an entry's events."""
+        if len(run.turns):
+            self._runs[position], self.held[position] = run.part(gone), gone
+
+    def turn_of(self, count: int, coming: Run) -> int:
+        """The turn of the event that has so many before it, among these and the pool's. NEVER if there is none."""
+        turns = np.concatenate([run.turns[: count + 1] for run in (coming, *self._runs.values())])
+        return int(np.partition(turns, count)[count]) if count < len(turns) else NEVER
+
+    def release(self, frontier: int) -> Run:
+        """Take out the events whose turn has come."""
+        parts, self.frontier = [], frontier
+        for position, run in list(self._runs.items()):
+            count = int(run.turns.searchsorted(frontier, "right"))
+            if count == len(run.turns):
+                del self._runs[position], self.held[position]
+            elif count:
+                self._runs[position] = run.part(count)
+                self.held[position] += count
+            if count:
+                parts.append(run.part(0, count))
+                self.released += count
+        return merge(parts)

@@ -1,0 +1,111 @@
+"""Keeping the rankings topic true. Each worker stores its shards' best items, and the owner of shard 0 publishes."""
+
+import asyncio
+import time
+from collections import defaultdict
+from itertools import chain
+
+import msgspec
+import orjson
+
+from streamproc.engine.lists import Listed, ListName, best, ranking
+from streamproc.store.commits import Commit
+from streamproc.store.connection import Connection
+from streamproc.store.layout import SHARDS
+from streamproc.store.loading import read_fields
+from streamproc.stream.fetching import fetching
+from streamproc.stream.kafka import Kafka
+from streamproc.stream.scoring import Scorer
+
+_LEAST_PAUSE_SECONDS = 0.1
+# Lists are made at most this share of the time. With a backlog they describe the past, and can wait.
+_SHARE, _SHARE_WITH_BACKLOG = 1 / 3, 1 / 40
+_encode = msgspec.json.Encoder().encode
+_decode_best = msgspec.msgpack.Decoder(list[Listed]).decode
+
+
+async def lists_in_topic(kafka: Kafka) -> set[ListName]:
+    """The lists whose last record has items. Redis cannot say: it may have fallen back, or been rebuilt."""
+    partitions = await kafka.partitions([kafka.services.topic("rankings")])
+    starts, ends = await kafka.offsets(partitions, "earliest"), await kafka.offsets(partitions, "latest")
+    last, arrived = dict[bytes, bytes | None](), asyncio.Event()
+    async with fetching(kafka.services, starts, arrived.set) as fetcher:
+        while True:
+            arrived.clear()
+            for batch in await fetcher.take(lambda _: True):
+                last |= {message.key: message.value for message in batch.messages}
+            if all(fetcher.offsets[partition] >= end for partition, end in ends.items()):
+                break
+            await arrived.wait()
+    names = set()
+    for value in filter(None, last.values()):
+        try:
+            record = orjson.loads(value)
+            if record["items"]:
+                names.add((record["signal"], record["venue"], record["category"]))
+        except (ValueError, KeyError, TypeError):  # not ours
+            continue
+    return names
+
+
+class Ranker:
+    """Makes the lists again when they may have changed, and is told of each commit."""
+
+    def __init__(self, kafka: Kafka, connection: Connection, scorer: Scorer) -> None:
+        self._kafka, self._connection, self._scorer = kafka, connection, scorer
+        self.leads = 0 in scorer.shards
+        self._others = [shard for shard in range(SHARDS) if shard not in scorer.shards]
+        self._made_at: tuple[int, int] | None = None  # the cursor, and the version of the others' lists
+        self._due = 0.0
+        self._stored: dict[int, bytes] = {}
+        self._to_store: dict[int, bytes] = {}
+        self._published: dict[ListName, list[Listed] | None] | None = None
+        self._to_publish: dict[bytes, bytes] = {}
+
+    @property
+    def changed(self) -> bool:
+        """Whether something waits for the next commit."""
+        return bool(self._to_store or self._to_publish)
+
+    async def learn_topic(self) -> None:
+        """Find out which lists the topic shows. Nothing is published before this."""
+        self._published = dict.fromkeys(await lists_in_topic(self._kafka))
+
+    def pause(self, version: int) -> float | None:
+        """Seconds until the lists should be made again, or None if nothing has changed."""
+        if self._made_at == (self._scorer.cursor, version * self.leads) or (self.leads and self._published is None):
+            return None
+        return max(self._due - time.monotonic(), 0)
+
+    async def refresh(self, version: int, *, backlog: bool) -> None:
+        """Make the lists."""
+        began, engine = time.monotonic(), self._scorer.engine
+        self._made_at = (self._scorer.cursor, version * self.leads)
+        if not self.leads:
+            self._store(best(engine.listed(), engine.rules.top))
+        elif None not in (stored := await read_fields(self._connection, "best", self._others)):
+            self._compare(best(chain(engine.listed(), *map(_decode_best, stored)), engine.rules.top))
+        spent = time.monotonic() - began
+        self._due = began + max(_LEAST_PAUSE_SECONDS, spent / (_SHARE_WITH_BACKLOG if backlog else _SHARE))
+
+    def _store(self, lists: dict[ListName, list[Listed]]) -> None:
+        by_shard = defaultdict(list)
+        for entry in sorted(set(chain(*lists.values()))):
+            by_shard[entry[-1]].append(entry)
+        packed = {shard: msgspec.msgpack.encode(by_shard[shard]) for shard in self._scorer.shards}
+        self._to_store |= {shard: blob for shard, blob in packed.items() if blob != self._stored.get(shard)}
+        self._stored = packed
+
+    def _compare(self, lists: dict[ListName, list[Listed]]) -> None:
+        published, now = self._published or {}, self._scorer.engine.now
+        for name in lists.keys() | published.keys():
+            if lists.get(name, ()) != published.get(name, ()):
+                self._to_publish[orjson.dumps(name)] = _encode(ranking(name, lists.get(name, []), max(now, 0)))
+        self._published = dict(lists)
+
+    def add_to(self, commit: Commit) -> dict[bytes, bytes]:
+        """Add this worker's best items to a commit, and give the messages to publish once it has succeeded."""
+        commit.set_fields("best", self._to_store)
+        commit.count(lists=bool(self._to_store) + 0)
+        messages, self._to_store, self._to_publish = self._to_publish, {}, {}
+        return messages

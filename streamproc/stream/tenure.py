@@ -1,0 +1,206 @@
+"""A worker's time as the owner of some shards and partitions: one turn after another, each around one commit.
+
+Nothing here recovers from a failure. The worker drops the whole tenure, and begins another from Redis.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+
+from streamproc.engine.profiles import spread_of
+from streamproc.events.times import NEVER, SECOND
+from streamproc.store.commits import Claim, Commit, Standing
+from streamproc.store.connection import Connection
+from streamproc.store.layout import SHARDS, ShardState, partition_field
+from streamproc.store.loading import learn_stored, read_fields
+from streamproc.store.snapshots import Snapshots
+from streamproc.stream.agents import Agents
+from streamproc.stream.clock import StreamClock, Surveys, Tick
+from streamproc.stream.fetching import Fetcher
+from streamproc.stream.intake import Intake, Taken
+from streamproc.stream.kafka import Kafka
+from streamproc.stream.monitor import Monitor
+from streamproc.stream.outlet import Outlet, Parcel
+from streamproc.stream.pool import Entry, Run
+from streamproc.stream.ranker import Ranker
+from streamproc.stream.scoring import Scorer
+
+_MOST_ENTRIES_AHEAD = 32  # of the slowest shard
+# With peers, events go through in steps, so that each worker soon has the others' lessons. A young site learns most
+# from each event, so a step is a share of all events so far.
+_STEP_SHARE, _LEAST_STEP, _MOST_STEP = 1 / 50, 128, 65_536
+_PEER_POLL_SECONDS = 0.01
+_UPKEEP_SECONDS = 2.0
+_BACKLOG_EVENTS = 10_000
+
+
+@dataclass(frozen=True)
+class Session:
+    """What a worker has for as long as its connections last."""
+
+    kafka: Kafka
+    connection: Connection
+    agents: Agents
+    monitor: Monitor
+    surveys: Surveys
+    wake: asyncio.Event
+
+
+class Tenure:
+    """Takes turns. The steps of `_turn` are the commit order of docs/guarantees.md."""
+
+    def __init__(self, session: Session, claim: Claim, scorer: Scorer, intake: Intake, fetcher: Fetcher) -> None:
+        self._session, self._claim, self._scorer, self._intake, self._fetcher = session, claim, scorer, intake, fetcher
+        self._has_peers = len(scorer.shards) < SHARDS
+        self._clock = StreamClock(session.surveys, scorer.engine.now)
+        self._snapshots = Snapshots()
+        self.outlet = Outlet(session.kafka, session.agents)
+        self.ranker = Ranker(session.kafka, session.connection, scorer)
+        self.committed_offsets = dict(fetcher.offsets)
+        self._standing: Standing | None = None  # after the last commit
+        self._slowest = ShardState()
+        self._ranking: asyncio.Future[None] | None = None
+        self._upkeep_due = 0.0
+
+    async def run(self, goes_on: Callable[[], bool]) -> None:
+        """Take turns while `goes_on` says so."""
+        while goes_on():
+            self._session.wake.clear()
+            has_more = await self._turn(reading=True)
+            self._session.monitor.report("ready")
+            if not (has_more or self._scorer.changed or self.ranker.changed or self._snapshots.writing):
+                await self._wait()
+
+    async def finish(self) -> None:
+        """Commit and publish what has been worked out."""
+        await self._turn(reading=False)
+        await self.outlet.flush()
+        await self._turn(reading=False)
+
+    async def _wait(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.ranker.pause(self._count("lists")) if self._may_rank() else None):
+                while self._has_peers and not self._session.wake.is_set():
+                    await asyncio.sleep(_PEER_POLL_SECONDS)
+                    counts = await read_fields(self._session.connection, "counts", ["news"])
+                    if int(counts[0] or 0) != self._count("news"):
+                        return
+                await self._session.wake.wait()
+
+    def _count(self, name: str) -> int:
+        return self._standing.counts.get(name, 0) if self._standing else 0
+
+    async def _turn(self, *, reading: bool) -> bool:
+        """Take one turn, and say whether it read or applied anything."""
+        scorer, session = self._scorer, self._session
+        may_read = reading and self._standing and self._count("log") - self._slowest.cursor < _MOST_ENTRIES_AHEAD
+        batches = await self._fetcher.take(
+            lambda partition: bool(may_read) and self._intake.wants(partition, scorer.pool.frontier)
+        )
+        taken = await (session.agents.decode(partial(self._intake.take, batches)) if batches else self._intake.take([]))
+        del batches
+        entry = self._entry(taken.run) if may_read else None
+
+        commit = Commit(entry=entry.packed() if entry else b"")
+        parcel, scorer.records = Parcel.of(scorer.records, taken.rejections), []
+        is_news = bool(entry or scorer.changed or self.ranker.changed)
+        state, late = scorer.add_to(commit)
+        lists = self.ranker.add_to(commit)
+        self._add_reading(commit, taken, parcel, is_news)
+        self._add_upkeep(commit)
+        with session.monitor.commit_seconds.time():
+            standing = await self._claim.commit(commit, scorer.cursor, scorer.learned, has_peers=self._has_peers)
+        self._take_standing(standing, state)
+        self._measure(taken, parcel, late)
+
+        if commit.records:
+            await self.outlet.send(standing.counts["commits"], parcel)
+        if lists:
+            topic = session.kafka.services.topic("rankings")
+            self._ranking = session.agents.rank(partial(session.kafka.publish, topic, list(lists), list(lists.values())))
+        if reading:
+            await session.agents.score(partial(self._score, standing, entry))
+        return bool(taken.partitions or (entry and len(entry.run.turns)))
+
+    def _entry(self, run: Run) -> Entry | None:
+        """What to add to the log, if anything."""
+        pool, now = self._scorer.pool, self._scorer.engine.now
+        tick = self._clock.tick(self._intake.partitions, now)
+        if self._has_peers:
+            step = min(max(int(pool.released * _STEP_SHARE), _LEAST_STEP), _MOST_STEP)
+            room = step - (pool.released - self._slowest.released)
+            limit = pool.turn_of(room, run) if room > 0 else min(pool.frontier, pool.turn_of(0, run) - 1)
+            tick = Tick(min(tick.frontier, limit), min(tick.now, limit))
+        if len(run.turns) or tick.now > now or pool.frontier < tick.frontier:
+            return Entry(run, tick)
+        return Entry(run, tick) if pool.turn_of(0, run) <= min(tick.frontier, NEVER - 1) else None
+
+    def _add_reading(self, commit: Commit, taken: Taken, parcel: Parcel, is_news: bool) -> None:
+        commit.records = parcel.packed()
+        commit.set_fields("partitions", {name: msgspec.json.encode(state) for name, state in taken.partitions.items()})
+        logged, rejected = len(taken.run.turns), len(taken.rejections)
+        commit.count(logged=logged, events=logged + rejected, rejected=rejected, news=int(is_news))
+        if commit.erasures:
+            self._snapshots.note_erasure()
+
+    def _add_upkeep(self, commit: Commit) -> None:
+        """Remove from Redis what nobody needs any longer."""
+        self.outlet.add_to(commit)
+        self._snapshots.add_to(commit)
+        if self._standing is None:
+            return
+        cursor, held = self._slowest.cursor, self._slowest.held
+        commit.write_each("HDEL", "log", (entry for entry in self._standing.log if entry <= cursor and entry not in held))
+        if time.monotonic() < self._upkeep_due:
+            return
+        began = time.monotonic()
+        self._scorer.trim_journals(commit)
+        if self.ranker.leads:
+            learned = [state.lessons for state in self._standing.shards.values()]
+            commit.write("XTRIM", "lessons", "MINID", min([self._count("snapshot"), *learned]) + 1)
+            commit.write("SET", "spread", msgspec.json.encode(spread_of(self._scorer.engine.state)))
+        self._upkeep_due = began + max(_UPKEEP_SECONDS, 100 * (time.monotonic() - began))
+
+    def _take_standing(self, standing: Standing, own: ShardState) -> None:
+        self._standing, self.committed_offsets = standing, dict(self._fetcher.offsets)
+        self._slowest = min(standing.shards.values(), key=lambda state: state.cursor, default=own)
+        self._intake.partitions |= standing.partitions
+
+    def _lag(self) -> int:
+        ends = self._session.surveys.last.ends
+        return sum(max(ends.get(partition_field(*part), 0) - at, 0) for part, at in self.committed_offsets.items())
+
+    def _measure(self, taken: Taken, parcel: Parcel, late: int) -> None:
+        monitor, progress, lag = self._session.monitor, self._scorer.engine.state.progress[0], self._lag()
+        monitor.events.inc(len(taken.run.turns) + len(taken.rejections))
+        monitor.rejected.inc(len(taken.rejections))
+        monitor.late.inc(late)
+        monitor.records.inc(len(parcel.records))
+        monitor.lag_events.set(lag)
+        behind = self._session.surveys.last.wall - self._scorer.engine.now
+        monitor.lag_seconds.set(behind / SECOND if lag and behind < NEVER else 0)
+        monitor.open_items.set(progress["open_items"])
+        monitor.voters.set(progress["profiled"])
+
+    def _may_rank(self) -> bool:
+        if self._ranking and self._ranking.done():
+            self._ranking.result()
+            self._ranking = None
+        return self._ranking is None
+
+    async def _score(self, standing: Standing, own: Entry | None) -> None:
+        scorer, backlog = self._scorer, self._lag() > _BACKLOG_EVENTS
+        if standing.lessons:
+            learn_stored(scorer.engine, standing.lessons)
+        scorer.learned = standing.counts.get("lessons", 0)
+        if self.ranker.leads:
+            self._snapshots.consider(scorer.engine.state, standing.counts, busy=backlog)
+        entries = [*map(Entry.unpacked, standing.entries), *filter(None, [own])]
+        await scorer.apply(entries, standing.counts["commits"])
+        if self._may_rank() and self.ranker.pause(self._count("lists")) == 0:
+            await self.ranker.refresh(self._count("lists"), backlog=backlog)
