@@ -178,3 +178,11 @@ class Serving:
     max_connections: int = _setting(2048, _whole(4, 10**6), "open connections; three quarters may be event streams")
     max_items: int = _setting(200_000, _whole(1, 10**8), "open items whose predictions are kept in memory")
     item_url: str | None = _setting(None, _item_url, "links items to your site, as in https://example.com/p/{item}")
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """Where a worker serves /healthz, /readyz and /metrics."""
+
+    port: int | None = _setting(None, _whole(1, 65535), "serve /healthz, /readyz and /metrics on this port")
+    host: str = _setting("127.0.0.1", str, "the address to listen on")

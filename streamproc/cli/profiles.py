@@ -1,0 +1,26 @@
+"""`streamproc profiles`."""
+
+from argparse import ArgumentParser, Namespace
+
+from streamproc.cli.options import add_settings, read_settings
+from streamproc.settings import Services
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    meaning = "JSON Lines, CSV or Parquet, by extension (default: standard output)"
+    parser.add_argument("--out", metavar="FILE", default="-", help=meaning)
+    add_settings(parser, Services)
+
+
+def run(arguments: Namespace) -> int:
+    services = read_settings(arguments, Services)
+
+    import asyncio
+
+    from streamproc.events.records import Profile
+    from streamproc.logs.output import open_records
+    from streamproc.store.profiles import read_profiles
+
+    with open_records(arguments.out, Profile) as write:
+        write(asyncio.run(read_profiles(services)))
+    return 0

@@ -1,0 +1,37 @@
+"""`streamproc reset`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from streamproc.cli.options import add_settings, read_settings
+from streamproc.cli.terminal import tell
+from streamproc.errors import StreamprocError
+from streamproc.settings import Services
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+    add_settings(parser, Services)
+    parser.epilog = "Stop the name's workers first, or they begin again from Kafka. Its topics are left as they are."
+
+
+def run(arguments: Namespace) -> int:
+    services = read_settings(arguments, Services)
+
+    import asyncio
+
+    from streamproc.store.connection import Location, connect_redis
+    from streamproc.store.removal import remove_state
+
+    if not arguments.yes:
+        question = f"Remove every profile and open item of {services.name} from Redis at {Location(services).shown}?"
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes", services.name.lower()):
+            raise StreamprocError("Nothing was removed. Answer yes, or pass --yes")
+
+    async def remove() -> int:
+        async with connect_redis(services) as connection:
+            return await remove_state(connection)
+
+    tell([f"Removed the state of {services.name}" if asyncio.run(remove()) else f"{services.name} had no state"])
+    return 0

@@ -1,0 +1,36 @@
+"""`streamproc run`."""
+
+import gc
+import logging
+from argparse import ArgumentParser, Namespace
+
+from streamproc.cli.options import add_check, add_settings, read_settings, read_topics
+from streamproc.settings import Monitoring, Reading, Rules, Services, Timing
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--skip-gaps", action="store_true", help="go on without events that Kafka no longer has")
+    add_check(parser)
+    add_settings(parser, Monitoring, Services, Rules, Timing, Reading)
+
+
+def run(arguments: Namespace) -> int:
+    services, rules = read_settings(arguments, Services), read_settings(arguments, Rules)
+    timing, monitoring = read_settings(arguments, Timing), read_settings(arguments, Monitoring)
+    sources = read_topics(arguments)
+
+    gc.set_threshold(200_000)  # a batch makes many objects, and no cycles
+    import uvloop
+
+    from streamproc.events.decode import decode
+    from streamproc.stream.intake import Input
+    from streamproc.stream.kafka import INPUTS
+    from streamproc.stream.worker import Job, Worker
+
+    inputs = {services.topic(role): Input(decode, "earliest") for role in INPUTS}
+    inputs |= {source.topic: Input(source.decode, source.start) for source in sources}
+    logging.basicConfig(format="%(asctime)s streamproc: %(message)s")
+    logging.getLogger("streamproc").setLevel(logging.INFO)
+    listen = (monitoring.host, monitoring.port) if monitoring.port else None
+    uvloop.run(Worker(Job(services, rules, timing, inputs, arguments.skip_gaps, listen)).run())
+    return 0
