@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
 
     inputs = {services.topic(role): Input(decode, "earliest") for role in INPUTS}
     inputs |= {source.topic: Input(source.decode, source.start) for source in sources}
-    logging.basicConfig(format="%(asctime)s streamproc: %(message)s")
+    logging.basicConfig(format="%(asctime)s streamproc: %(message)s", level=logging.ERROR)
     logging.getLogger("streamproc").setLevel(logging.INFO)
     listen = (monitoring.host, monitoring.port) if monitoring.port else None
     uvloop.run(Worker(Job(services, rules, timing, inputs, arguments.skip_gaps, listen)).run())

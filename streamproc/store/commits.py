@@ -13,7 +13,16 @@ import orjson
 from streamproc.engine.changes import Changes
 from streamproc.jit import Array
 from streamproc.store.connection import Connection
-from streamproc.store.layout import JOURNALS, KEYS, Meta, PartitionState, ShardState, decode_partitions, decode_shards, pack
+from streamproc.store.layout import (
+    JOURNALS,
+    KEYS,
+    Meta,
+    PartitionState,
+    ShardState,
+    decode_partitions,
+    decode_shards,
+    pack,
+)
 
 _KEY_NUMBERS = {key: number for number, key in enumerate((*KEYS, *JOURNALS), 1)}
 _MOST_ARGUMENTS = 4000  # Lua cannot spread many more

@@ -29,7 +29,7 @@ class Meta(msgspec.Struct, frozen=True):
 
     format: int
     secret: bytes  # keys the hashes of ids
-    rules: dict[str, float]
+    rules: dict[str, int | float]
     whole: bool = True  # false while a history is being loaded
     history_end: int = -NEVER
 

@@ -62,7 +62,9 @@ class Snapshots:
         if self._packing is None and (erasing or lesson_bytes - counts.get("snapshot_bytes", 0) > allowed):
             self._position, self._lesson_bytes = counts.get("lessons", 0), lesson_bytes
             self._first, self._erased_at = True, None
-            self._packing = asyncio.ensure_future(asyncio.to_thread(pack_pieces, deque(snapshot(state)), self._position))
+            self._packing = asyncio.ensure_future(
+                asyncio.to_thread(pack_pieces, deque(snapshot(state)), self._position)
+            )
 
     def add_to(self, commit: Commit) -> None:
         """Add the next piece, if one is ready."""

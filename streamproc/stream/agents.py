@@ -13,7 +13,7 @@ import faust
 
 Result = TypeVar("Result")
 
-for _library in ("faust", "mode"):
+for _library in ("faust", "mode", __name__):
     logging.getLogger(_library).setLevel(logging.ERROR)
 
 
@@ -54,12 +54,16 @@ class Stage:
                     failure = working.exception()
                     done.set_exception(failure) if failure else done.set_result(working.result())
 
-    def __call__(self, work: Callable[[], Awaitable[Result]]) -> asyncio.Future[Result]:
+    async def ask(self, work: Callable[[], Awaitable[Result]]) -> Result:
+        """Have one batch worked on, and wait for the result."""
+        return await (await self.send(work))
+
+    async def send(self, work: Callable[[], Awaitable[Result]]) -> asyncio.Future[Result]:
         """Queue the work on one batch. Batches are worked on one at a time, in order."""
         done: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._pending.add(done)
         done.add_done_callback(self._forget)
-        self._channel.put_nowait(_Batch(work, done))
+        await self._channel.put(_Batch(work, done))
         return done
 
     def _forget(self, done: asyncio.Future[Any]) -> None:

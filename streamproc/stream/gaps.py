@@ -23,7 +23,9 @@ def gaps(offsets: Offsets, starts: Offsets, ends: Offsets) -> list[TopicPartitio
 def describe_gap(partition: TopicPartition, offset: int, start: int) -> str:
     """Why a worker refuses to run, and how to recover."""
     if offset < start:
-        cause = f"Kafka has expired offsets {offset} to {start - 1} of {partition_field(*partition)}, which were not read"
+        cause = (
+            f"Kafka has expired offsets {offset} to {start - 1} of {partition_field(*partition)}, which were not read"
+        )
     else:
         cause = f"{partition_field(*partition)} ends before offset {offset}, so it was truncated or made anew"
     return f"{cause}. {RECOVERY}"

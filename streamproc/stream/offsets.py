@@ -13,7 +13,10 @@ from streamproc.stream.gaps import RECOVERY
 from streamproc.stream.intake import Input
 from streamproc.stream.kafka import Kafka
 
-async def begin_topics(kafka: Kafka, connection: Connection, meta: Meta, inputs: Mapping[str, Input], *, skip: bool) -> None:
+
+async def begin_topics(
+    kafka: Kafka, connection: Connection, meta: Meta, inputs: Mapping[str, Input], *, skip: bool
+) -> None:
     """Store a first offset for each partition of a topic that is new to this state, all at once."""
     stored = await read_hash(connection, "partitions")
     starts: dict[TopicPartition, int] = {}
@@ -41,5 +44,3 @@ async def stored_offsets(connection: Connection, partitions: list[TopicPartition
     """The next offset of each partition. One that was added to its topic later starts at 0."""
     stored = decode_partitions(await read_hash(connection, "partitions"))
     return {part: stored.get(partition_field(*part), PartitionState(0)).offset for part in partitions}
-
-

@@ -48,7 +48,7 @@ class Outlet:
         if len(self._sent) >= _MOST_UNACKNOWLEDGED:
             await self._sent[-_MOST_UNACKNOWLEDGED][1]
         before = self._sent[-1][1] if self._sent else None
-        self._sent.append((commit, self._agents.publish(self._publisher(parcel, before))))
+        self._sent.append((commit, await self._agents.publish.send(self._publisher(parcel, before))))
 
     def _publisher(self, parcel: Parcel, before: asyncio.Future[None] | None) -> Callable[[], Awaitable[None]]:
         async def publish() -> None:

@@ -10,7 +10,14 @@ from streamproc.errors import StreamprocError, UsageError
 from streamproc.events.times import MILLISECOND, NEVER, SECOND, wall_clock
 from streamproc.settings import Services, duration_text
 from streamproc.store.connection import Connection, connect_redis
-from streamproc.store.layout import PartitionState, decode_partitions, decode_shards, partition_field, read_meta, require_whole
+from streamproc.store.layout import (
+    PartitionState,
+    decode_partitions,
+    decode_shards,
+    partition_field,
+    read_meta,
+    require_whole,
+)
 from streamproc.stream.gaps import describe_gap, gaps
 from streamproc.stream.kafka import INPUTS, Kafka, connect
 
@@ -106,7 +113,9 @@ async def _read_redis(connection: Connection, status: Status, stored: _Stored) -
         for rule, value in meta.rules.items()
     }
     if len(working) < len(shards):
-        status.advice.append(f"{len(shards) - len(working)} of {len(shards)} shards have no worker. Start `streamproc run`")
+        status.advice.append(
+            f"{len(shards) - len(working)} of {len(shards)} shards have no worker. Start `streamproc run`"
+        )
     if status.events >= 100 and status.rejected > status.events / 100:
         status.advice.append("Over 1% of events were rejected. Read the reasons on the rejected topic")
     if status.events >= 100 and status.late > status.events / 5:

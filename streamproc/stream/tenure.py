@@ -98,11 +98,14 @@ class Tenure:
     async def _turn(self, *, reading: bool) -> bool:
         """Take one turn, and say whether it read or applied anything."""
         scorer, session = self._scorer, self._session
-        may_read = reading and self._standing and self._count("log") - self._slowest.cursor < _MOST_ENTRIES_AHEAD
+        is_first = self._standing is None  # it only catches up with the log
+        may_read = reading and not is_first and self._count("log") - self._slowest.cursor < _MOST_ENTRIES_AHEAD
         batches = await self._fetcher.take(
             lambda partition: bool(may_read) and self._intake.wants(partition, scorer.pool.frontier)
         )
-        taken = await (session.agents.decode(partial(self._intake.take, batches)) if batches else self._intake.take([]))
+        taken = await (
+            session.agents.decode.ask(partial(self._intake.take, batches)) if batches else self._intake.take([])
+        )
         del batches
         entry = self._entry(taken.run) if may_read else None
 
@@ -122,10 +125,12 @@ class Tenure:
             await self.outlet.send(standing.counts["commits"], parcel)
         if lists:
             topic = session.kafka.services.topic("rankings")
-            self._ranking = session.agents.rank(partial(session.kafka.publish, topic, list(lists), list(lists.values())))
+            self._ranking = await session.agents.rank.send(
+                partial(session.kafka.publish, topic, list(lists), list(lists.values()))
+            )
         if reading:
-            await session.agents.score(partial(self._score, standing, entry))
-        return bool(taken.partitions or (entry and len(entry.run.turns)))
+            await session.agents.score.ask(partial(self._score, standing, entry))
+        return is_first or bool(taken.partitions)
 
     def _entry(self, run: Run) -> Entry | None:
         """What to add to the log, if anything."""
@@ -155,7 +160,9 @@ class Tenure:
         if self._standing is None:
             return
         cursor, held = self._slowest.cursor, self._slowest.held
-        commit.write_each("HDEL", "log", (entry for entry in self._standing.log if entry <= cursor and entry not in held))
+        commit.write_each(
+            "HDEL", "log", (entry for entry in self._standing.log if entry <= cursor and entry not in held)
+        )
         if time.monotonic() < self._upkeep_due:
             return
         began = time.monotonic()

@@ -25,12 +25,12 @@ from streamproc.store.layout import PartitionState, open_state, partition_field
 from streamproc.stream.agents import Agents, running_agents
 from streamproc.stream.clock import Survey, Surveys
 from streamproc.stream.fetching import OffsetGoneError, fetching
+from streamproc.stream.gaps import describe_gap, gaps
 from streamproc.stream.intake import Input, Intake
 from streamproc.stream.kafka import connect
 from streamproc.stream.membership import Membership, joining
 from streamproc.stream.monitor import Monitor
 from streamproc.stream.offsets import begin_topics, stored_offsets
-from streamproc.stream.gaps import describe_gap, gaps
 from streamproc.stream.outlet import Parcel
 from streamproc.stream.scoring import Scorer
 from streamproc.stream.tenure import Session, Tenure
@@ -71,7 +71,9 @@ class Worker:
         async with AsyncExitStack() as stack:
             if job.listen:
                 await stack.enter_async_context(self._monitor.serving(*job.listen))
-            working = asyncio.create_task(self._work(await stack.enter_async_context(running_agents(job.services.name))))
+            working = asyncio.create_task(
+                self._work(await stack.enter_async_context(running_agents(job.services.name)))
+            )
             for stop in (signal.SIGTERM, signal.SIGINT):
                 loop.add_signal_handler(stop, self._stop, working)
             with suppress(asyncio.CancelledError):
@@ -181,7 +183,12 @@ class Worker:
                 await tenure.outlet.send(commit, Parcel.unpacked(records))
             self._tenure = tenure
             self._monitor.shards.set(len(shards))
-            log.info("Working on %d shards and %d partitions, loaded in %.1f s", len(shards), len(partitions), time.monotonic() - began)
+            log.info(
+                "Working on %d shards and %d partitions, loaded in %.1f s",
+                len(shards),
+                len(partitions),
+                time.monotonic() - began,
+            )
             background = [tasks.create_task(self._keep_checking(session, membership, tenure))]
             if tenure.ranker.leads:
                 background.append(tasks.create_task(tenure.ranker.learn_topic()))
