@@ -25,6 +25,7 @@ COMMANDS = {
     "status": "show connections, lag, counts and what to fix",
     "reset": "remove one name's state from Redis",
     "evaluate": "compare the models on a site's own history",
+    "serve": "serve the dashboard and the HTTP API",
     "simulate": "write a synthetic log",
 }
 

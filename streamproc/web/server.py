@@ -1,0 +1,132 @@
+"""Puts the routes and the dashboard's files on a port."""
+
+import asyncio
+import gc
+import logging
+import resource
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler, Middleware
+
+from streamproc.errors import StreamprocError
+from streamproc.events.types import MAX_MESSAGE_BYTES
+from streamproc.settings import Rules, Services, Serving
+from streamproc.web.guard import PAGE_HEADERS, Guard, RequestError
+from streamproc.web.openapi import document
+from streamproc.web.routes import PATIENCE_SECONDS, Api, Problem, respond
+
+STATIC = Path(__file__).with_name("static")
+IDLE_SECONDS = 75  # longer than the minute for which load balancers usually keep a connection
+SPARE_FILES = 256
+_MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+async def serve(serving: Serving, services: Services, rules: Rules) -> None:
+    """Answer requests until SIGINT or SIGTERM. A failure in the background ends it too."""
+    guard, api = Guard(serving), Api(serving, services, rules)
+    _prepare_process(serving.max_connections)
+    runner = web.AppRunner(
+        _application(api, guard),
+        access_log=None,
+        auto_decompress=False,
+        handler_cancellation=True,
+        keepalive_timeout=IDLE_SECONDS,
+        shutdown_timeout=PATIENCE_SECONDS,
+    )
+    await runner.setup()
+    listener = await _listen(cast(web.Server, runner.server), serving)
+    stopped = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    working = asyncio.create_task(api.run())
+    working.add_done_callback(lambda _: stopped.set())
+    await stopped.wait()
+    listener.close()
+    api.streams.close()
+    await runner.cleanup()
+    working.cancel()
+    with suppress(asyncio.CancelledError):
+        await working
+
+
+def _prepare_process(connections: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = connections + SPARE_FILES
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+    logging.basicConfig(format="streamproc: %(message)s")
+    # A malformed request is reported only to its sender.
+    logging.getLogger("aiohttp.server").addFilter(
+        lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+    )
+    gc.freeze()
+
+
+def _application(api: Api, guard: Guard) -> web.Application:
+    app = web.Application(middlewares=[_guarded(guard)], client_max_size=MAX_MESSAGE_BYTES)
+    for route in api.routes:
+        app.router.add_route(route.method, route.path.replace("{id}", r"{id:[\s\S]+}"), route.handler)
+    app.router.add_get("/openapi.json", _constant(cast(bytes, respond(document(api.routes)).body), "application/json"))
+    for file in STATIC.iterdir():
+        path = "/" if file.name == "index.html" else f"/static/{file.name}"
+        app.router.add_get(path, _constant(file.read_bytes(), _MEDIA.get(file.suffix, "text/plain")))
+    return app
+
+
+def _constant(body: bytes, media: str) -> Handler:
+    async def handler(_: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=media, charset="utf-8", headers=PAGE_HEADERS)
+
+    return handler
+
+
+def _guarded(guard: Guard) -> Middleware:
+    @web.middleware
+    async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            guard.check(request)
+            return await handler(request)
+        except RequestError as error:
+            response = respond(Problem(str(error)), error.status)
+            response.headers.update(error.headers)
+        except web.HTTPClientError as error:
+            response = respond(Problem(f"{error.reason}. /openapi.json lists the routes."), error.status)
+            if "Allow" in error.headers:
+                response.headers["Allow"] = error.headers["Allow"]
+        return response
+
+    return middleware
+
+
+class _Full(asyncio.Protocol):
+    """Turns away a connection that is over the limit."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        head = b"HTTP/1.1 503 Service Unavailable\r\nContent-Type: application/json\r\nRetry-After: 2\r\n"
+        body = b'{"error":"Too many connections are open. Try again, or raise --max-connections."}'
+        cast(asyncio.Transport, transport).write(
+            b"%bContent-Length: %d\r\nConnection: close\r\n\r\n%b" % (head, len(body), body)
+        )
+        # Closing with the request unread would reset the connection, and the answer could be lost.
+        asyncio.get_running_loop().call_later(0.1, transport.close)
+
+
+async def _listen(server: web.Server, serving: Serving) -> asyncio.Server:
+    def accept() -> asyncio.Protocol:
+        return server() if len(server.connections) < serving.max_connections else _Full()
+
+    try:
+        listener = await asyncio.get_running_loop().create_server(accept, serving.host, serving.port, backlog=1024)
+    except OSError as error:
+        raise StreamprocError(
+            f"Cannot listen on {serving.host}:{serving.port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+    host, port = listener.sockets[0].getsockname()[:2]
+    print(f"The dashboard is at http://{f'[{host}]' if ':' in host else host}:{port}/", file=sys.stderr, flush=True)
+    return listener
