@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - { name: streamproc, type: file, options: { path: /etc/streamproc } }
