@@ -81,7 +81,8 @@ def read_sources(arguments: Namespace) -> list[Source]:
         raise UsageError(f"name a log, or give a [[source]] with a path in {SETTINGS_FILE}")
     if arguments.logs.count("-") > 1:
         raise UsageError("standard input can be read only once. Give - once")
-    return [_source(arguments, path, table) for path, table in named or declared]
+    chosen = named or declared
+    return [_source(arguments, path, table, several=len(chosen) > 1) for path, table in chosen]
 
 
 def read_topics(arguments: Namespace) -> list["TopicSource"]:
@@ -109,7 +110,7 @@ def _paths(pattern: object) -> list[str]:
     return ([] if path.exists() else sorted(glob.glob(str(path)))) or [str(path)]  # noqa: PTH207
 
 
-def _source(arguments: Namespace, path: str, table: dict[str, Any]) -> Source:
+def _source(arguments: Namespace, path: str, table: dict[str, Any], *, several: bool = False) -> Source:
     """Each choice comes from a flag, or else the source's own table, or else the settings that serve all sources."""
     in_file = read_file()
     chosen: dict[str, Any] = {key: {} for key in PAIR_KEYS}
@@ -123,6 +124,8 @@ def _source(arguments: Namespace, path: str, table: dict[str, Any]) -> Source:
         else:
             chosen[name] = getattr(read_settings(arguments, group), name)
     delay = _read(duration, table["delay"], f"the delay of {path}") if "delay" in table else 0
+    own = pairs(table.get("map") or [], "map")
+    chosen["shared"] = frozenset(name for name, column in chosen["map"].items() if several and own.get(name) != column)
     return Source(path, prefix=str(table.get("prefix", "")), delay=delay, **chosen)
 
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from streamproc.errors import StreamprocError, UsageError
+from streamproc.errors import StreamprocError
 from streamproc.events.decode import RAW_BYTES, TOO_LONG, Decoded, Refusal
 from streamproc.events.types import MAX_MESSAGE_BYTES
 from streamproc.logs.opening import whole_lines
@@ -28,6 +28,7 @@ from streamproc.sources.source import Source
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NULLS = frozenset(("", "NULL", "\\N"))
 _NOT_NUMBERS = ("NA", "N/A", "#N/A", "NaN", "nan", "None", "null", "<NA>")  # missing, but only among numbers
+_NO_ROW = re.compile(r'[\s",;|+-]*|\(\d+ rows?\)')  # an empty row, or psql's rule or footer
 _SAMPLE_ROWS = 1000
 _HEADER_WITHIN = 100
 _WIDEST = 10_000
@@ -63,7 +64,7 @@ def read_delimited(blocks: Iterable[bytes], mapper: Mapper, now: int) -> Iterato
         else:
             first += len(table.places)
         events, places, refusals = mapper.decode(table._replace(column=partial(_cells, table, numeric)), plan, now)
-        refusals = [bad for bad in sorted(refusals + broken) if bad.raw.strip(f' \t\r\n"{header.separator}')]
+        refusals = [bad for bad in sorted(refusals + broken) if not _NO_ROW.fullmatch(bad.raw)]
         yield Decoded(events, places, refusals)
 
 
@@ -96,7 +97,7 @@ def _find_header(head: bytes, source: Source) -> _Header:
     if count_known(best.names, source) >= 2:
         return best
     if not source.map:
-        raise UsageError(
+        raise StreamprocError(
             f"no header was recognised; line {widest.line} has {', '.join(widest.names)[:200]}. Name the columns with "
             "--map user=... --map item=... --map value=... --map ts=..., or number them from 1 if there is no header"
         )

@@ -18,7 +18,6 @@ _OTHER_FORMATS = {
     (b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh9"): "compressed with neither gzip nor zstd. Unpack it",
     (b"SQLite format", b"PGDMP"): "a database. Export the table as CSV",
 }
-_SETTLING_FLAGS = re.compile(r"(?:set|change) --(?:timezone|date-order)|--map \w+=")
 
 
 def read_source(source: Source, findings: Findings, now: int, advance: Callable[[int], None]) -> Iterator[Decoded]:
@@ -32,18 +31,22 @@ def read_source(source: Source, findings: Findings, now: int, advance: Callable[
                 if decoded.refusals and not reader.standard:
                     if not accepted:
                         reader.require_mapped_columns()
-                    _stop_if_unsettled(decoded, accepted)
+                    _stop_if_unsettled(decoded, accepted, "JSON" in findings.format)
                 yield decoded
         reader.require_mapped_columns()
     except StreamprocError as error:
         raise type(error)(f"{source.name}: {error}") from None
 
 
-def _stop_if_unsettled(decoded: Decoded, accepted: int) -> None:
-    """Stop for a doubt about most events, or about day and month, which comes and goes with the date."""
-    doubts = [bad for bad in decoded.refusals if _SETTLING_FLAGS.search(bad.reason)]
+def _stop_if_unsettled(decoded: Decoded, accepted: int, is_json: bool) -> None:
+    """Stop for any doubt about day and month, which comes and goes with the date, or for one about most events.
+
+    A JSON event with no zone is simply a bad one, as it would be in Kafka.
+    """
+    signs = ("could each be",) if is_json else ("could each be", "--timezone")
+    doubts = [bad for bad in decoded.refusals if any(sign in bad.reason for sign in signs)]
     if len(doubts) <= accepted or 2 * len(doubts) < len(decoded.refusals):
-        doubts = [bad for bad in doubts if "set --date-order" in bad.reason]
+        doubts = [bad for bad in decoded.refusals if "set --date-order" in bad.reason]
     if doubts:
         raise UsageError(f"{doubts[0].reason}\n  line {doubts[0].message}: {doubts[0].raw[:300]}")
 

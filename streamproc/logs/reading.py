@@ -16,6 +16,7 @@ from streamproc.events.times import wall_clock
 from streamproc.logs.formats import read_source
 from streamproc.logs.progress import progress
 from streamproc.logs.sorting import Sorter
+from streamproc.sources.columns import has_column, no_such_column
 from streamproc.sources.source import Findings, Source
 
 _MOST_REASONS = 1000
@@ -98,20 +99,29 @@ def read_logs(
     """
     sources = [log if isinstance(log, Source) else Source(fspath(log)) for log in logs]
     sizes = [file_size(source) for source in sources]
+    findings = [Findings() for _ in sources]
     log, now = Log(show_progress), wall_clock()
     try:
         with progress("reading", sum(sizes) if all(sizes) else None, "B", shown=show_progress) as advance:
-            for source in sources:
+            for source, found in zip(sources, findings, strict=True):
                 zoned = replace(source, timezone=source.timezone or timezone)
-                for events, _, refusals in read_source(zoned, Findings(), now, advance):
+                for events, _, refusals in read_source(zoned, found, now, advance):
                     log.sorter.add(events)
                     log.count(len(events.rows), refusals, f"{source.name} line")
                     if reject and refusals:
                         reject([Rejection(reason=why, raw=raw, file=source.path, line=at) for at, why, raw in refusals])
+        _require_shared_columns(sources, [name for found in findings for name in found.columns])
     except BaseException:
         log.sorter.close()
         raise
     return log
+
+
+def _require_shared_columns(sources: list[Source], names: list[str]) -> None:
+    for source in sources:
+        for field in sorted(source.shared):
+            if not has_column(names, source.map[field]):
+                raise no_such_column(field, source.map[field], names)
 
 
 def file_size(source: Source) -> int:

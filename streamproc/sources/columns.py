@@ -3,7 +3,7 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -74,7 +74,11 @@ def make_plan(names: Sequence[str], source: Source, *, open_ended: bool = False)
 
     If `open_ended`, a mapped column need not be among the names: it may be nested, or absent from this record.
     """
-    columns = {field: _mapped(field, column, names, open_ended) for field, column in source.map.items()}
+    columns = {
+        field: _mapped(field, column, names, open_ended)
+        for field, column in source.map.items()
+        if field not in source.shared or has_column(names, column)
+    }
     taken = {part.removeprefix("payload.").removeprefix("after.") for parts in columns.values() for part in parts}
     free = [(name, plain_name(name)) for name in names if name not in taken]
 
@@ -123,6 +127,11 @@ def _mapped(field: str, column: str, names: Sequence[str], open_ended: bool) -> 
     if not found and not open_ended:
         raise no_such_column(field, column, names)
     return (found[0] if found else column,)
+
+
+def has_column(names: Iterable[str], column: str) -> bool:
+    """Whether a mapped column, or the start of its path or of its sum, is among the names."""
+    return not {plain_name(column), plain_name(re.split(r"[.+]", column)[0])}.isdisjoint(map(plain_name, names))
 
 
 def no_such_column(field: str, column: str, names: Sequence[str]) -> UsageError:

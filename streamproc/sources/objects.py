@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -22,44 +22,43 @@ _STANDARD_KEYS = ("type", "author", "venue", "category", "text", "posted", "priv
 _DEEPEST_SHOWN = 4
 
 
-class _Object(NamedTuple):
-    place: int
-    raw: Any
-    record: Record
-
-
 class ObjectReader:
     """Decodes one source's messages through its mapping."""
 
     def __init__(self, source: Source, findings: Findings, *, learns: bool = True) -> None:
         self._mapper = Mapper(source, findings, learns=learns)
         self._plan = lru_cache(maxsize=256)(self._make_plan)
-        self._unseen = dict(source.map)  # mappings that no object has had a value for
+        # Mappings that no object has had a value for.
+        self._unseen = {field: column for field, column in source.map.items() if field not in source.shared}
         self._sample: list[Record] = []
 
     def decode(self, messages: Iterable[tuple[int, bytes | None]], now: int, *, standard: bool = False) -> Decoded:
         """Decode placed messages, as `events.decode.decode` does. If `standard`, they come from a standard log."""
         refusals: list[Refusal] = []
-        groups: dict[tuple[Plan, str], list[_Object]] = defaultdict(list)
-        order: list[int] = []  # each object's message; an object's own place is its index here
-        for place, raw in split_messages(messages, refusals):
-            if (record := attempt(_decode_object, place, raw, refusals)) is None:
+        objects = list(split_messages(messages, refusals))  # an object's own place is its index here
+        records: list[Record] = [attempt(_decode_object, place, raw, refusals) for place, raw in objects]
+        shapes: dict[tuple[tuple[str, ...], str], list[int]] = defaultdict(list)
+        for at, row in enumerate(records):
+            if row is None:
                 continue
-            row, operation = record, ""
-            if ("op" in record or "payload" in record) and (opened := open_change(record)):
-                row, record = opened
-                operation = str(record["payload"]["op"])
-            plan = self._plan(tuple(row), standard)
-            if isinstance(plan, str):
-                refusals.append(refusal(place, plan, raw))
+            if ("op" in row or "payload" in row) and (opened := open_change(row)):
+                row, records[at] = opened
+                shapes[tuple(row), str(records[at]["payload"]["op"])].append(at)
             else:
-                groups[plan, operation if operation in ("u", "d") else ""].append(_Object(len(order), raw, record))
-                order.append(place)
-            if len(self._sample) < 50:
-                self._sample.append(record)
-        events, indices, refused = join_decoded([self._decode_group(*key, group, now) for key, group in groups.items()])
-        refusals += [bad._replace(message=order[bad.message]) for bad in refused]
-        return Decoded(events, np.array(order, np.int64)[indices], sorted(refusals, key=lambda bad: bad.message))
+                shapes[tuple(row), ""].append(at)
+        groups: dict[tuple[Plan, str], list[int]] = defaultdict(list)
+        for (keys, operation), members in shapes.items():
+            if self._unseen and len(self._sample) < 200:
+                self._sample.append(records[members[0]])
+            if isinstance(plan := self._plan(keys, standard), str):
+                refusals += [refusal(objects[at][0], plan, objects[at][1]) for at in members]
+            else:
+                groups[plan, operation if operation in ("u", "d") else ""] += members
+        parts = [self._decode_group(*key, members, records, objects, now) for key, members in groups.items()]
+        events, indices, refused = join_decoded(parts)
+        places = np.array([place for place, _ in objects], np.int64)
+        refusals += [bad._replace(message=objects[bad.message][0]) for bad in refused]
+        return Decoded(events, places[indices], sorted(refusals, key=lambda bad: bad.message))
 
     def require_mapped_columns(self) -> None:
         """Raise UsageError if objects were read and none had some mapped column."""
@@ -79,13 +78,20 @@ class ObjectReader:
         )
         return plan
 
-    def _decode_group(self, plan: Plan, operation: str, group: list[_Object], now: int) -> Decoded:
-        records, columns = [member.record for member in group], dict(plan.columns)
+    def _decode_group(
+        self,
+        plan: Plan,
+        operation: str,
+        members: list[int],
+        batch: list[Record],
+        objects: list[tuple[int, Any]],
+        now: int,
+    ) -> Decoded:
+        records, columns = [batch[at] for at in members], dict(plan.columns)
         for field in list(self._unseen):
             if field not in columns or all(any(_holds(r, path) for r in records) for path in columns[field]):
                 del self._unseen[field]
-        places = np.array([member.place for member in group], np.int64)
-        table = Table(places, lambda path: _column(records, path), lambda at: group[at].raw)
+        table = Table(np.array(members), lambda path: _column(records, path), lambda at: objects[members[at]][1])
         if not operation or (operation == "u" and plan.type == "post"):
             return self._mapper.decode(table, plan, now)
         # A row keeps its creation time when it is changed or deleted, but the change must come later to count.

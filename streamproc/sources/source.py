@@ -35,6 +35,7 @@ class Source:
     encoding: str = "utf-8"
     date_order: str | None = None
     timezone: tzinfo | None = None
+    shared: frozenset[str] = frozenset()  # fields mapped for several files at once: this one may lack the column
 
     def __post_init__(self) -> None:
         for name in (*self.map, *self.set):

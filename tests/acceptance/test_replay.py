@@ -231,6 +231,21 @@ def test_flags_add_to_a_files_source_and_can_swap_signs():
     assert [(record["item"], record["up"]) for record in read("o")] == [("p7", 5)]
 
 
+def test_a_mapped_column_must_be_in_some_file_but_not_in_all(capsys):
+    Path("a.csv").write_text(f"who,item,vote,ts\n1,7,1,{T}\n")
+    assert replay("a.csv", write("log", votes()), "--map", "user=who") == 0
+    assert "21 events read, 0 rejected" in capsys.readouterr().err
+    assert replay("a.csv", "log", "--map", "user=who", "--map", "venue=whoo") == 2
+    assert "Did you mean `who`" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("change", "flag"), [({"ts": "2024-01-31 10:00"}, "--timezone"), ({"ts": None}, "`ts`")])
+def test_json_events_that_all_share_a_fault_are_rejected_with_its_remedy(capsys, change, flag):
+    events = [{key: value for key, value in (vote | change).items() if value} for vote in votes()]
+    assert replay(write("log", events), "--rejected", "x") == 1
+    assert (len(read("x")), flag in capsys.readouterr().err) == (20, True)
+
+
 def test_check_shows_each_column_and_writes_nothing(folder, capsys):
     Path("a.csv").write_text(f"Voter;Post ID;Vote;Browser;Time\n1;7;up;x;{T}\n")
     assert replay("a.csv", "--check", "--out", "o") == 0

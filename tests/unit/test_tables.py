@@ -58,7 +58,7 @@ SAVED = {
     "no-last-line-end.csv": CSV.strip(),
     "title.csv": "Votes, all of them\nExported,2024-02-01\n\n" + CSV.replace("\n41", "\n\n,,,\n  \n41"),
     "tabs.tsv": CSV.replace(",", "\t"),
-    "bars.txt": CSV.replace(",", " | "),
+    "psql.txt": CSV.replace(",", " | ").replace("ts\n", "ts\n---+---\n") + "(3 rows)\n",
     "quoted.csv": "".join('"' + line.replace(",", '", "') + '"\n' for line in CSV.splitlines()),
     "names.csv": CSV.replace("user,item,value,ts", " User ID ,Post-Id,VOTE,Created At (UTC)"),
     "pandas.csv": f",user_id,item_id,vote,timestamp\n0,40.0,7.0,1.0,{T}.0\n1,41,7,-1.0,{T + 1}\n2,42,7,-0.0,{T + 2}",
@@ -194,9 +194,7 @@ DOUBTS = {
     f"user,user,item,vote,ts\n1,2,7,1,{T}\n": "--map user=",
     f"usr_id,item,vote,ts\n1,7,1,{T}\n": "--map user=usr_id",
     f"user,item,ts\n1,7,{T}\n": "--set type=",
-    f"1,7,1,{T}\n": "--map",
     lines([{"user_id": 1, "voter": 2, "item": 7, "vote": 1, "ts": T}]): "--map user=",
-    lines([ROWS[0] | {"ts": "2024-01-31 10:00"}]): "--timezone",
     parquet(ts=[date(2024, 1, 31)] * 3): "--timezone",
 }
 
@@ -321,6 +319,7 @@ def test_block_size_changes_no_event_and_no_line_number(read, monkeypatch, block
 
 LONG = lines(STANDARD * 500).encode()
 REFUSED = {
+    "headless.csv": (f"1,7,1,{T}\n", "--map"),
     "cut.jsonl.gz": (gzip.compress(LONG)[:-30], "cut short"),
     "cut.jsonl.zst": (pa.compress(LONG, "zstd", asbytes=True)[:-10], "cut short"),
     "cut.parquet": (parquet()[:-20], "cut short"),
