@@ -2,11 +2,16 @@
 
 import os
 import uuid
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
 
 from deploy.local import Kafka, Redis
+
+pytest.register_assert_rewrite("tests.integration.deployment", "tests.integration.results")
+
+from tests.integration.deployment import Deployment  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +35,21 @@ def redis_server(tmp_path_factory):
 def name():
     """A value for --name that no other test uses."""
     return f"test-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def deploy(tmp_path, kafka, redis_server, name):
+    """Makes a Deployment with the given settings, on the shared servers unless `broker` or `redis` names another."""
+    with ExitStack() as stack:
+
+        def make(broker=kafka.address, **settings):
+            settings = {"name": name, "redis": redis_server.url, **settings}
+            return stack.enter_context(closing(Deployment(tmp_path / settings["name"], broker, **settings)))
+
+        yield make
+
+
+@pytest.fixture
+def site(deploy):
+    """A Deployment with the usual settings."""
+    return deploy()

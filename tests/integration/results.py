@@ -1,0 +1,62 @@
+"""Logs to test with, and comparing what workers made of one with its replay."""
+
+import json
+
+import pytest
+
+from streamproc.logs.simulate import Simulation, Site
+
+DAY = 86_400_000
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def simulated(events=6000, seed=1, **site):
+    """The events of a simulated site that ended in the past."""
+    return [json.loads(line) for batch in Simulation(Site(events, seed, **site)).batches() for line in batch.lines]
+
+
+def closed(events, days=100):
+    """The events, and then a vote so much later that every item settles. The log then has one right result."""
+    return [*events, vote("closer", "closing", max(event["ts"] for event in events) + days * DAY)]
+
+
+def vote(user, item, ts, value=1, **more):
+    return {"type": "vote", "user": user, "item": item, "value": value, "ts": ts, **more}
+
+
+class Results:
+    """`tallies` are the counts in each prediction, and `endings` the outcomes and withdrawals, both by id."""
+
+    def __init__(self, records, profiles, rankings, status=None, *, rescored=False):
+        self.records, self.status, self.by_id = records, status, {}
+        for record in records:
+            assert self.by_id.setdefault(record["id"], record) == record or rescored, "A repeat differs"
+        self.tallies, self.endings = {}, {}
+        for record in records:
+            if record["kind"] == "prediction":
+                self.tallies[record["id"]] = tuple(record.get(count) for count in ("up", "down", "likes"))
+            else:
+                assert self.endings.setdefault(record["id"], record) == record, "A repeated ending differs"
+        self.profiles = {profile["user"]: profile for profile in profiles}
+        self.lists = self.lists_of(rankings)
+
+    @staticmethod
+    def lists_of(rankings):
+        return {(r["signal"], r["venue"], r["category"]): [place["item"] for place in r["items"]] for r in rankings}
+
+    def assert_same(self, replayed, *, tallies=True):
+        """Scores may differ from a replay's. So may `tallies`, if an item's votes were on several partitions."""
+        assert replayed.endings, "The log settles nothing"
+        assert self.endings == replayed.endings
+        if tallies:
+            assert self.tallies == replayed.tallies
+        self.assert_same_profiles(replayed)
+
+    def assert_same_profiles(self, replayed):
+        assert replayed.profiles, "The log teaches nothing"
+        assert self.profiles.keys() == replayed.profiles.keys()
+        for user, expected in replayed.profiles.items():
+            assert self.profiles[user] == pytest.approx(expected, abs=1e-4), user
