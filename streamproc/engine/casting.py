@@ -74,7 +74,7 @@ def _enrol(state: State, row: int, ts: int) -> Record:
 
 @compiled
 def enrol_earlier_posts(state: State, ts: int) -> bool:
-    """At a site's first like, give its open posts a history, though no predictions. False asks for room."""
+    """Once a site turns out to have likes, count its open posts, without predictions. False asks for room."""
     for row in range(state.items.sizes[USED]):
         if state.alarm[0]:
             return False

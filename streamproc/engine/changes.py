@@ -13,6 +13,7 @@ from streamproc.engine.ballots import ballots_of, note_ballot
 from streamproc.engine.containers import USED, reserve
 from streamproc.engine.engine import Engine
 from streamproc.engine.learning import learn_lessons
+from streamproc.engine.likes.batches import learn_likes
 from streamproc.engine.restoring import reopen_contests, restore_ballots
 from streamproc.engine.state import (
     BALLOT_NOTE,
@@ -30,12 +31,12 @@ from streamproc.jit import Array, kernel, refer
 
 Arrays: TypeAlias = dict[str, Array]
 
-# Tables whose rows have an `item` and never change. New rows are copied to the buffer of that name after "changed_".
-ITEM_TABLES = {"cases": VOTES}
-# The buffers that each kernel learns from.
-LESSONS = {learn_lessons: ("lessons", "lesson_ballots", "lesson_cases")}
-LEARNED_TABLES = ("voters", "venues")
-LEARNED_RECORDS = ("site",)
+# Tables whose rows have an `item`. New or changed rows are copied to the buffer of that name after "changed_".
+ITEM_TABLES = {"cases": VOTES, "like_cases": LIKES}
+# The buffers that hold each signal's lessons.
+LESSONS = {VOTES: ("lessons", "lesson_ballots", "lesson_cases"), LIKES: ("like_lessons", "like_lesson_cases")}
+LEARNED_TABLES = ("voters", "venues", "actors", "histories", "pages", "habits", "links")
+LEARNED_RECORDS = ("site", "like_site")
 
 ITEM_NOTE = np.dtype(STORED_ITEM)
 CONTEST_NOTE = np.dtype(fields(i8="item", u1="signal") + STORED_CONTEST)
@@ -194,8 +195,9 @@ def restore_items(engine: Engine, journal: Iterable[tuple[int, Notes]]) -> None:
     predicted = contests.compress(engine.state.contests.rows["revisions"][numbers] != 0)
     for key, signal in zip(predicted["item"].tolist(), predicted["signal"].tolist(), strict=True):
         engine.item_names[signal][key] = names[key]
+    running = contests.compress(engine.state.contests.rows["stage"][numbers] == OPEN)
     for name, signal in ITEM_TABLES.items():
-        wanted = np.isin(noted[name]["item"], predicted["item"][predicted["signal"] == signal])
+        wanted = np.isin(noted[name]["item"], running["item"][running["signal"] == signal])
         restore_rows(engine, name, noted[name].compress(wanted))
 
 
@@ -207,10 +209,13 @@ def restore_rows(engine: Engine, table: str, saved: Array) -> None:
 
 def learn(engine: Engine, lessons: Arrays) -> None:
     """Learn the lessons that an engine gave in one set of changes."""
-    for learner, names in LESSONS.items():
+    for signal, names in LESSONS.items():
         if names[0] in lessons:
             arrays = (lessons.get(name, getattr(engine.state, name).rows[:0]) for name in names)
-            engine.run(learner, *arrays, np.zeros(len(names), np.int64))
+            if signal == VOTES:
+                engine.run(learn_lessons, *arrays, np.zeros(len(names), np.int64))
+            else:
+                learn_likes(engine, *arrays)
 
 
 def snapshot(state: State) -> Iterator[Arrays]:
@@ -227,7 +232,7 @@ def restore_snapshot(engine: Engine, piece: Arrays) -> None:
     """Give a new engine one piece of a snapshot."""
     for name, rows in piece.items():
         if name in LEARNED_RECORDS:
-            getattr(engine.state, name)[:] = rows
+            engine.state = engine.state._replace(**{name: rows.copy()})  # type: ignore[arg-type]
             continue
         if name == "voters":
             rows["trail"] = 0

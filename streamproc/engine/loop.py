@@ -10,7 +10,7 @@ from streamproc.engine.likes.steps import user_step
 from streamproc.engine.moderation import ban, delete, forget, hide
 from streamproc.engine.state import CHECKED_IN, FOLLOWED, LIKES, VOTES, State, fields
 from streamproc.events.table import Events
-from streamproc.events.types import BAN, CHECKIN, DELETE, FORGET, HIDE, LIKE, POST, VOTE
+from streamproc.events.types import BAN, CHECKIN, DELETE, FOLLOW, FORGET, HIDE, LIKE, POST, VOTE
 from streamproc.jit import Array, Record, compiled, kernel, prefetch, refer
 
 # For each event: its keys, whether this worker applies it, and whether its item is new here.
@@ -80,6 +80,12 @@ def _apply(state: State, events: Events, event: Record, keys: Record) -> bool:
     return True
 
 
+@compiled
+def _shows_likes(progress: Record, kind: int) -> bool:
+    """Whether the site has likes. Where they come in daily lots, waiting for one would leave a day unpredicted."""
+    return bool(kind == LIKE or (kind in (FOLLOW, CHECKIN) and not progress.votes_seen))
+
+
 @kernel
 def apply_events(memory: State, table: Events, keyed: Array, clock: Array, done: Array) -> bool:
     """Apply the events from `done[0]` on. `clock` is stream time before each, and after all. False asks for room."""
@@ -93,7 +99,8 @@ def apply_events(memory: State, table: Events, keyed: Array, clock: Array, done:
             break
         event = events.rows[at]
         progress.posts_seen |= event.kind == POST
-        if event.kind == LIKE and not progress.likes_seen:
+        progress.votes_seen |= event.kind == VOTE
+        if not progress.likes_seen and _shows_likes(progress, event.kind):
             if not enrol_earlier_posts(state, event.ts):
                 return False
             progress.likes_seen = True

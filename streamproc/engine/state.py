@@ -43,7 +43,8 @@ SETUP = record(
     [("horizons", "i8", 2), ("secret", "u8", 2)],
 )
 PROGRESS = record(
-    fields(i8="now entry", b1="posts_seen likes_seen"),  # `entry` is the journal's position
+    fields(i8="now entry", b1="posts_seen votes_seen"),  # `entry` is the journal's position
+    fields(b1="likes_seen"),  # or a follow or check-in before any vote: they serve nothing else
     fields(i8="votes likes late opened predicted undated open_items"),
     [("late_ages", "i8", LATE_AGES)],  # late votes by log2(age / horizon), where the age is known
     fields(i8="profiled fresh_evidence", f8="lean_sum"),  # voters with evidence; pieces since all leans were solved

@@ -88,7 +88,7 @@ class History:
         commit.add_changes(changes._replace(notes={}, namings=namings[:0], names=namings[:0], erasures=namings[:0]))
         finish_draft(commit, 0, 0)
         commit.count(events=accepted + rejected, rejected=rejected, late=int(progress["late"]))
-        seen = {name: bool(progress[name]) for name in ("posts_seen", "likes_seen")}
+        seen = {name: bool(progress[name]) for name in ("posts_seen", "votes_seen", "likes_seen")}
         state = msgspec.json.encode(ShardState(now=engine.now, **seen))  # type: ignore[arg-type]
         commit.set_fields("shards", dict.fromkeys(range(SHARDS), state))
         meta = msgspec.structs.replace(self._meta, whole=True, history_end=engine.now)

@@ -47,13 +47,14 @@ class PartitionState(msgspec.Struct, frozen=True, array_like=True):
 
 
 class ShardState(msgspec.Struct, frozen=True, array_like=True):
-    """How far a shard has got. Stream time and both flags follow from the log alone."""
+    """How far a shard has got. Stream time and the flags follow from the log alone."""
 
     cursor: int = 0  # the last entry of the log that it has read
     held: dict[int, int] = {}  # earlier entries that it has not finished, and how many of their events it has
     released: int = 0  # the events that have been let through to the engine, on all shards
     now: int = -NEVER
     posts_seen: bool = False
+    votes_seen: bool = False
     likes_seen: bool = False
     lessons: int = 0  # the last lesson its worker has learned
     open_items: int = 0  # on its worker, and only in that worker's first shard

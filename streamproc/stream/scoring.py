@@ -17,7 +17,7 @@ from streamproc.store.layout import JOURNALS, SHARDS, Meta, ShardState
 from streamproc.store.loading import find_closed, load_learned, load_shards, read_fields
 from streamproc.stream.pool import Entry, Pool
 
-_SEEN = ("now", "posts_seen", "likes_seen")
+_SEEN = ("now", "posts_seen", "votes_seen", "likes_seen")
 
 
 class Scorer:

@@ -54,6 +54,10 @@ def compile_likes(engine: "Engine") -> None:
     """Compile or load now what the first like would otherwise wait for. It changes nothing."""
     state = engine.state
     learn_likes(engine, state.like_lessons.rows[:0], state.like_lesson_cases.rows[:0])
+    for name in ("like_cases", "actors", *_OWNED_TABLES):
+        engine.insert(name, np.empty(0, np.int64))
+    for name in _OWNED_TABLES:
+        remove_all(getattr(engine.state, name), np.empty(0, np.int64))
     describe(np.array([ord("a")], np.uint8), np.array([0]), np.array([1]))
 
 

@@ -92,3 +92,12 @@ def test_events_older_than_a_forget_leave_no_trace_of_the_user():
     log = timed(FIRST_LIKE, *earlier, ("forget", {"user": "ann"}), post("b", author="ann"))
     features = Run([log[0], log[-2], *log[1:-2], log[-1]]).features["b"]
     assert not any(value for (group, _), value in list(features.items())[:PAPER_FEATURES] if group.startswith("user"))
+
+
+@pytest.mark.parametrize("has_votes", [False, True])
+def test_a_check_in_starts_predictions_only_on_a_site_without_votes(has_votes):
+    votes = [("vote", {"user": "bob", "item": "x", "value": 1})] * has_votes
+    run = Run(
+        timed(*votes, ("checkin", {"user": "bob", "venue": "cafe"}), post("a", venue="cafe"), FIRST_LIKE, post("b"))
+    )
+    assert list(run.features) == (["b"] if has_votes else ["a", "b"])
