@@ -1,7 +1,9 @@
 """How this package compiles with numba."""
 
 import hashlib
+import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -9,6 +11,7 @@ import numba
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.core.typing.templates import AttributeTemplate
 from numpy.typing import NDArray
 
@@ -35,13 +38,30 @@ _CACHE_FOLDER = _cache_folder()
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 
+@cache
+def _announce_compiling() -> None:
+    print("Compiling the engine. This takes up to a minute, and only after installing.", file=sys.stderr)
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first importing numba's compiler, which would be a third of a short replay's time."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        found = self._load_overload(signature, context)
+        if found is None:
+            _announce_compiling()
+        return found
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk. It may not allocate or return an array."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        dispatcher._cache = _KernelCache(function)
     finally:
         numba.config.CACHE_DIR = usual
+    return cast(Function, dispatcher)
 
 
 def compiled(function: Function) -> Function:

@@ -147,7 +147,7 @@ class Engine:
 
 def _plain(events: Events) -> Events:
     """The table as contiguous, writable arrays: any other layout would be compiled for separately."""
-    return Events._make(np.require(array, requirements="CW") for array in events)
+    return Events._make(np.require(array, requirements=["C", "W"]) for array in events)
 
 
 def _names(events: Events, rows: Array) -> dict[int, str]:

@@ -72,7 +72,7 @@ class Location:
             for first, last, owner, *_ in await ask("CLUSTER", "SLOTS"):
                 if first <= self._slot <= last:
                     return _address(host, *owner[:2])
-            raise exceptions.ClusterDownError("no node serves this name's slot")  # type: ignore[no-untyped-call]
+            raise exceptions.ClusterDownError("no node serves this name's slot")
 
     @contextmanager
     def asking(self) -> Iterator[None]:

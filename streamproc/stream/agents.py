@@ -23,7 +23,7 @@ class _Batch(NamedTuple):
 
 
 class _App(faust.App):
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[valid-type,misc]
         enable_kafka = False
         enable_web = False
         enable_sensors = False

@@ -39,6 +39,8 @@ class OffsetGoneError(StreamprocError):
 class _Reader(PartitionRecords):  # type: ignore[misc]
     """Reads whole batches, leaving out control records and aborted transactions."""
 
+    next_fetch_offset: int
+
     def read(self) -> list[Any]:
         messages: list[Any] = []
         while self._records.has_next():
