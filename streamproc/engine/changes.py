@@ -27,7 +27,7 @@ from streamproc.engine.state import (
     State,
     fields,
 )
-from streamproc.jit import Array, kernel, refer
+from streamproc.jit import Array, kernel
 
 Arrays: TypeAlias = dict[str, Array]
 
@@ -155,8 +155,7 @@ def _rows_of(state: State, table: str) -> Array:
 
 
 @kernel
-def _note_ballots(memory: State) -> bool:
-    state = refer(memory)
+def _note_ballots(state: State) -> bool:
     if not reserve(state.changed_ballots, state.ballots.sizes[USED]):
         return False
     for number in range(state.contests.sizes[USED]):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from streamproc.jit import Array, compiled, kernel, prefetch, refer
+from streamproc.jit import Array, compiled, kernel, prefetch
 
 MARGIN = 128
 USED, WANTED, FREE = range(3)  # places in `sizes`: rows used, rows wanted in all, a table's first reusable row
@@ -181,18 +181,16 @@ def expect_row(table: Table, key: int) -> int:
 @kernel
 def insert_all(table: Table, keys: Array, rows: Array) -> None:
     """Put each key's row in `rows`. The table must have room for all."""
-    table_at = refer(table)
     for at in range(len(keys)):
-        expect_slot(table_at, keys[min(at + 8, len(keys) - 1)])
-        rows[at] = insert(table_at, keys[at])
+        expect_slot(table, keys[min(at + 8, len(keys) - 1)])
+        rows[at] = insert(table, keys[at])
 
 
 @kernel
 def remove_all(table: Table, keys: Array) -> None:
     """Blank the rows of these keys."""
-    table_at = refer(table)
     for key in keys:
-        remove(table_at, key)
+        remove(table, key)
 
 
 @kernel

@@ -146,8 +146,8 @@ class Engine:
 
 
 def _plain(events: Events) -> Events:
-    """The table as contiguous, writable arrays: any other layout would be compiled for separately."""
-    return Events._make(np.require(array, requirements=["C", "W"]) for array in events)
+    """The table as the contiguous, writable arrays that a kernel takes."""
+    return Events._make(np.require(array, requirements=["C", "A", "W"]) for array in events)
 
 
 def _names(events: Events, rows: Array) -> dict[int, str]:

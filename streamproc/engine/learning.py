@@ -7,7 +7,7 @@ from streamproc.engine.ballots import ballots_of
 from streamproc.engine.containers import USED, expect_row, expect_slot, extend, find, insert, reserve
 from streamproc.engine.keys import subkey
 from streamproc.engine.state import CREDITED, DELETED, EXPIRED, FORGOTTEN, PREDICTED, SETTLED, State
-from streamproc.jit import Array, Record, compiled, kernel, prefetch, refer
+from streamproc.jit import Array, Record, compiled, kernel, prefetch
 from streamproc.models import forecast
 from streamproc.models.popularity import popularity
 from streamproc.models.profile import add_evidence, solve_lean
@@ -175,9 +175,9 @@ def teach_erasure(state: State, user: int, ts: int) -> None:
 
 
 @kernel
-def learn_lessons(memory: State, lessons: Array, ballots: Array, cases: Array, done: Array) -> bool:
+def learn_lessons(state: State, lessons: Array, ballots: Array, cases: Array, done: Array) -> bool:
     """Learn stored lessons. `done` counts the lessons, ballots and cases behind; false asks for room."""
-    state, last = refer(memory), len(ballots) - 1
+    last = len(ballots) - 1
     while done[0] < len(lessons):
         lesson = lessons[done[0]]
         if state.alarm[0] or not (reserve(state.voters, lesson.ballots) and reserve(state.stale, lesson.ballots)):

@@ -11,7 +11,7 @@ from streamproc.engine.predicting import rescore_likes, rescore_votes
 from streamproc.engine.state import VOTES, State
 from streamproc.events.records import Ranked, Ranking, Signal
 from streamproc.events.times import MILLISECOND
-from streamproc.jit import kernel, refer
+from streamproc.jit import kernel
 
 ListName: TypeAlias = tuple[Signal, str | None, str | None]  # the signal, then a venue or a category or neither
 # An item that may be on lists: minus its score, minus its opening time, its id, and then its signal, venue, category,
@@ -20,9 +20,8 @@ Listed: TypeAlias = tuple[float, int, str, Signal, str | None, str | None, bool,
 
 
 @kernel
-def find_listed(memory: State) -> bool:
+def find_listed(state: State) -> bool:
     """Fill `listings` with every contest that may be on a list now. False asks for room."""
-    state = refer(memory)
     setup, progress = state.setup[0], state.progress[0]
     state.listings.sizes[USED] = 0
     if not reserve(state.listings, state.contests.sizes[USED]):

@@ -11,7 +11,7 @@ from streamproc.engine.moderation import ban, delete, forget, hide
 from streamproc.engine.state import CHECKED_IN, FOLLOWED, LIKES, VOTES, State, fields
 from streamproc.events.table import Events
 from streamproc.events.types import BAN, CHECKIN, DELETE, FOLLOW, FORGET, HIDE, LIKE, POST, VOTE
-from streamproc.jit import Array, Record, compiled, kernel, prefetch, refer
+from streamproc.jit import Array, Record, compiled, kernel, prefetch
 
 # For each event: its keys, whether this worker applies it, and whether its item is new here.
 KEYED = np.dtype(fields(i8="item user", b1="mine unknown"), align=True)
@@ -19,9 +19,8 @@ _AHEAD = 6
 
 
 @kernel
-def key_events(memory: State, events: Events, keyed: Array) -> None:
+def key_events(state: State, events: Events, keyed: Array) -> None:
     """Fill `keyed`. Bans and erasures concern every shard; other events that name no item go by their user."""
-    state = refer(memory)
     setup = state.setup[0]
     for at in range(len(keyed)):
         event, keys = events.rows[at], keyed[at]
@@ -87,9 +86,8 @@ def _shows_likes(progress: Record, kind: int) -> bool:
 
 
 @kernel
-def apply_events(memory: State, table: Events, keyed: Array, clock: Array, done: Array) -> bool:
+def apply_events(state: State, events: Events, keyed: Array, clock: Array, done: Array) -> bool:
     """Apply the events from `done[0]` on. `clock` is stream time before each, and after all. False asks for room."""
-    state, events = refer(memory), refer(table)
     progress = state.progress[0]
     for at in range(done[0], len(keyed) + 1):
         done[0] = at

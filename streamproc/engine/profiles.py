@@ -9,7 +9,7 @@ from streamproc.engine.learning import freshen_leans
 from streamproc.engine.notices import DECIMALS
 from streamproc.engine.state import State
 from streamproc.events.records import Profile
-from streamproc.jit import Array, kernel, refer
+from streamproc.jit import Array, kernel
 from streamproc.models.profile import conformer_weight, maverick_weight, solve_lean
 
 SPREAD_BINS = 20
@@ -43,8 +43,7 @@ def _weigh(voters: Array, rows: Array, weights: Array) -> None:
 
 
 @kernel
-def _count_spread(memory: State, counts: Array) -> None:
-    state = refer(memory)
+def _count_spread(state: State, counts: Array) -> None:
     freshen_leans(state)
     for voter in state.voters.rows[: state.voters.sizes[USED]]:
         if voter.evidence:

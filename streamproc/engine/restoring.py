@@ -6,13 +6,12 @@ from streamproc.engine.deadlines import schedule
 from streamproc.engine.items import contest_of
 from streamproc.engine.state import OPEN, State
 from streamproc.events.times import NEVER
-from streamproc.jit import Array, kernel, refer
+from streamproc.jit import Array, kernel
 
 
 @kernel
-def reopen_contests(memory: State, rows: Array) -> None:
+def reopen_contests(state: State, rows: Array) -> None:
     """Work out what is not stored of the items in these rows. The heap must have room for all."""
-    state = refer(memory)
     state.progress[0].open_items += len(rows)
     for row in rows:
         for signal in range(2):
@@ -23,9 +22,9 @@ def reopen_contests(memory: State, rows: Array) -> None:
 
 
 @kernel
-def restore_ballots(memory: State, notes: Array, done: Array) -> bool:
+def restore_ballots(state: State, notes: Array, done: Array) -> bool:
     """Put back the ballots of open contests, from `done[0]` on. False asks for room."""
-    state, last = refer(memory), len(notes) - 1
+    last = len(notes) - 1
     for at in range(done[0], len(notes)):
         done[0], note = at, notes[at]
         expect_slot(state.voters, notes[min(at + 16, last)].key)

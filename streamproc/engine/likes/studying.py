@@ -8,7 +8,7 @@ from streamproc.engine.likes.network import check_in, erase, follow, give_like
 from streamproc.engine.likes.posting import open_case, revise_case
 from streamproc.engine.likes.tables import CATEGORY, VENUE, history_keys, move_post, pair, remembered
 from streamproc.engine.state import CHECKED_IN, FOLLOWED, FORGOTTEN, LIKED, LIKES, POSTED, SETTLED, State
-from streamproc.jit import Array, Record, compiled, kernel, refer
+from streamproc.jit import Array, Record, compiled, kernel
 from streamproc.models.likes.history import add_post, change_likes
 from streamproc.models.likes.learning import teach
 from streamproc.models.likes.site import note_likes, note_post, refresh
@@ -118,12 +118,12 @@ def _expect(state: State, far: Record, near: Record) -> None:
 
 
 @kernel
-def study(memory: State, steps: Array, cases: Array, contents: Array, features: Array, own: bool, done: Array) -> bool:
+def study(state: State, steps: Array, cases: Array, contents: Array, features: Array, own: bool, done: Array) -> bool:
     """Take this worker's `own` steps, or learn lessons with their `cases`. False asks for room.
 
     `contents` and `features` have a row for each own post. `done` counts the steps behind, then the cases or posts.
     """
-    state, last = refer(memory), len(steps) - 1
+    last = len(steps) - 1
     while done[0] <= last:
         if state.alarm[0]:
             return False

@@ -1,0 +1,62 @@
+"""How this package compiles with numba. It leans on numba's internals, so pyproject.toml pins one minor version."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+from streamproc.jit.caching import cache_on_disk
+from streamproc.jit.linking import LinkOnlyCompiler
+from streamproc.jit.references import by_reference
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one row of a structured array; compiled code reads and writes its fields as attributes
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without numba's runtime nothing can be allocated, and no call pays for counting references to its arrays.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk. It may not allocate or return an array.
+
+    An argument that is a named tuple of flat arrays, or of such tuples, is passed by reference.
+    """
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    cache_on_disk(dispatcher)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return dispatcher(*(by_reference(value) if hasattr(value, "_fields") else value for value in arguments))
+
+    return cast(Function, call)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that kernels call. From Python it runs as written."""
+    return cast(Function, numba.extending.register_jitable(pipeline_class=LinkOnlyCompiler, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, but written out in each caller, and so able to return a slice of an array."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # for reading, into every cache, as data
+        arguments = [builder.bitcast(address, cgutils.voidptr_t), *flags]
+        signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments)
+
+    return numba.types.void(array, numba.types.int64), generate
+
+
+# `prefetch(array, index)` starts loading a row that will be needed soon.
+prefetch: Callable[[Array, int], None] = _prefetch
