@@ -1,5 +1,6 @@
 """Runs the benchmarks, and writes their results as JSON, Markdown and a plot."""
 
+import gc
 import json
 import os
 import platform
@@ -89,6 +90,7 @@ def main() -> None:
     options = parse_arguments()
     out = ROOT / "docs" if options.publish else options.out
     os.sched_setaffinity(0, HARNESS_CORES)
+    gc.disable()  # a pause of the harness would count as the contestant's delay
     with TemporaryDirectory(prefix="streamproc-bench-") as folder, ExitStack() as servers:
         measure = sections(options, Path(folder), servers)
         for name in options.sections:
