@@ -149,6 +149,6 @@ class Claim:
             reply[2],
             {name: int(count) for name, count in standing["counts"].items()},
             list(map(int, standing["log"])),
-            decode_shards(standing.get("shards") or {}),
+            decode_shards(standing["shards"] or {}) if has_peers else {},
             decode_partitions(standing.get("partitions") or {}),
         )

@@ -98,7 +98,7 @@ class Fetcher:
         except Exception as error:
             self._failure = error
         del self.requests[broker]
-        if self.ready or self._failure:
+        if self._failure or any(partition in self.ready for partition in partitions):
             self._wake()
         else:
             self._request()
