@@ -7,8 +7,8 @@ import psutil
 TOKEN, READ_TOKEN = "a-token-that-may-write", "a-token-that-may-read"
 
 
-def test_by_default_only_this_machine_and_this_origin_are_served(site, vote):
-    web = site.serve()
+def test_by_default_only_this_machine_and_this_origin_are_served(site, serve, vote):
+    web = serve()
     assert {each.laddr.ip for each in psutil.Process(web.pid).net_connections() if each.status == "LISTEN"} == {
         "127.0.0.1"
     }
@@ -25,29 +25,29 @@ def test_by_default_only_this_machine_and_this_origin_are_served(site, vote):
         assert web.ask("/v1/rankings", **headers)[0] == web.ask("/v1/events", vote("refused"), **headers)[0] == 403
     assert web.ask("/v1/events", vote("taken"), Origin=web.url, Sec_Fetch_Site="same-origin")[0] == 200
     assert web.ask("/v1/rankings", Host="localhost:1234")[0] == web.ask("/v1/rankings", Host="[::1]:1234")[0] == 200
-    assert [key for key, _ in site.published()] == ["taken"]
+    assert [event["item"] for event in site.read("votes")] == ["taken"]
 
 
-def test_a_named_proxy_is_served(site, vote):
-    web = site.serve("--allowed-hosts", "lists.example")
+def test_a_named_proxy_is_served(serve, vote):
+    web = serve("--allowed-hosts", "lists.example")
     assert web.ask("/v1/rankings", Host="lists.example")[0] == 200
     assert web.ask("/v1/events", vote(), Origin="https://lists.example")[0] == 200
     assert web.ask("/v1/rankings", Host="other.example")[0] == 403
 
 
-def test_unsafe_or_impossible_settings_are_refused_in_one_line(site):
+def test_unsafe_or_impossible_settings_are_refused_in_one_line(site, serve):
     for flags, status, word in [
         (["--host", "0.0.0.0"], 2, "token"),
         (["--token", "short"], 2, "16"),
         (["--item-url", "javascript:{item}"], 2, "web address"),
-        (["--port", str(site.serve().port)], 1, "--port"),
+        (["--port", str(serve().port)], 1, "--port"),
     ]:
-        run = site.refuse(*flags)
-        assert (run.returncode, word in run.stderr, run.stderr.count("\n")) == (status, True, 1), run.stderr
+        run = site.run("serve", *flags, status=status)
+        assert (word in run.stderr, run.stderr.count("\n")) == (True, 1), run.stderr
 
 
-def test_tokens_guard_everything_but_the_probes(site, vote):
-    web = site.serve("--token", TOKEN, "--read-token", READ_TOKEN)
+def test_tokens_guard_everything_but_the_probes(serve, vote):
+    web = serve("--token", TOKEN, "--read-token", READ_TOKEN)
     for path in ("/", "/openapi.json", "/v1/rankings", "/v1/stream", "/v1/status", "/static/app.js"):
         assert web.ask(path)[0] == 401
     for wrong in ("Bearer", f"Bearer {TOKEN}x", "Basic x", "Basic é", TOKEN):

@@ -14,22 +14,22 @@ from tests.records import outcome, prediction
 
 @pytest.fixture
 def client(site):
-    site.create("votes")
-    with Client(site.kafka, name=site.name) as client:
+    site.create_topics(votes=2)
+    with Client(site.services.kafka, name=site.name) as client:
         yield client
 
 
 def test_threads_and_coroutines_share_a_client_and_each_hears_of_its_own_bad_events(site, client, vote):
     def send(number):
         with pytest.raises(RejectedError) as caught:
-            client.send([*[vote(number)] * (number % 3), vote(value="up")])
+            client.send([*[vote(str(number))] * (number % 3), vote(value="up")])
         return caught.value.accepted, list(caught.value.reasons)
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(send, range(30))) == [(number % 3, [number % 3]) for number in range(30)]
     asyncio.run(client.asend(Vote(user="ada", item="typed", value=-1, ts=1700000000)))
     expected = [str(number) for number in range(30) for _ in range(number % 3)]
-    assert sorted(key for key, _ in site.published()) == sorted([*expected, "typed"])
+    assert sorted(event["item"] for event in site.read("votes")) == sorted([*expected, "typed"])
 
 
 def test_submitted_events_keep_their_order_and_closing_waits_for_them(site, client, vote, caplog):
@@ -37,15 +37,15 @@ def test_submitted_events_keep_their_order_and_closing_waits_for_them(site, clie
         client.submit(vote(user=number))
     client.submit({"type": "vote"})
     client.close()
-    assert [event["user"] for _, event in site.published()] == list(range(3000))
+    assert [event["user"] for event in site.read("votes")] == list(range(3000))
     assert "Events were not published" in caplog.text
 
 
 def test_a_forked_process_sends_too_and_exiting_waits_for_submitted_events(site):
-    site.create("votes")
+    site.create_topics(votes=2)
     script = f"""
 import os, streamproc
-client = streamproc.Client({site.kafka!r}, name={site.name!r})
+client = streamproc.Client({site.services.kafka!r}, name={site.name!r})
 post = lambda item: streamproc.Post(item=item, ts=1700000000)
 client.send(post("before"))
 child = os.fork()
@@ -54,7 +54,7 @@ if child:
 client.submit(post("parent" if child else "child"))
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
-    assert sorted(key for key, _ in site.published()) == ["before", "child", "parent"]
+    assert sorted(event["item"] for event in site.read("votes")) == ["before", "child", "parent"]
 
 
 def test_no_broker_or_no_topic_is_an_error_that_says_so(site, vote):
@@ -63,13 +63,16 @@ def test_no_broker_or_no_topic_is_an_error_that_says_so(site, vote):
             client.send(vote())
         with pytest.raises(UnreachableError, match="Kafka"):
             next(client.predictions())
-    with Client(site.kafka, name=site.name, timeout=2) as client, pytest.raises(UnreachableError, match=site.name):
+    with (
+        Client(site.services.kafka, name=site.name, timeout=2) as client,
+        pytest.raises(UnreachableError, match=site.name),
+    ):
         client.send(vote())
 
 
-def test_predictions_come_typed_and_without_repeats(site, client):
+def test_predictions_come_typed_and_without_repeats(emit, client):
     records = [prediction("a"), prediction("a", 1), outcome("a")]
-    site.emit(*records, *records)
+    emit(*records, *records)
 
     async def gather():
         return [record async for record in client.predictions(idle=0)]
@@ -78,9 +81,9 @@ def test_predictions_come_typed_and_without_repeats(site, client):
     assert list(client.predictions(start="latest", idle=0)) == []
 
 
-def test_a_bookmark_passes_only_records_that_were_handled(site, client):
-    site.emit(prediction("a"))
+def test_a_bookmark_passes_only_records_that_were_handled(emit, client):
+    emit(prediction("a"))
     assert next(client.predictions(bookmark="mailer")).item == "a"
     assert [record.item for record in client.predictions(bookmark="mailer", idle=0)] == ["a"]
-    site.emit(prediction("b"))
+    emit(prediction("b"))
     assert [record.item for record in client.predictions(bookmark="mailer", idle=0)] == ["b"]

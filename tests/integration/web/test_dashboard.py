@@ -33,9 +33,9 @@ def page(browser):
     assert faults == []
 
 
-def test_a_posted_vote_changes_the_open_page_and_markup_stays_text(site, page, vote, record_property):
-    site.run()
-    web = site.serve()
+def test_a_posted_vote_changes_the_open_page_and_markup_stays_text(site, serve, page, vote, record_property):
+    site.start()
+    web = serve()
     page.goto(web.url)
     expect(page.get_by_text("No events yet")).to_be_visible()
     assert web.ask("/v1/events", [vote(MARKUP, user, venue=MARKUP) for user in range(5)])[0] == 200
@@ -58,13 +58,13 @@ def test_a_posted_vote_changes_the_open_page_and_markup_stays_text(site, page, v
     expect(page.get_by_text("This item is not open")).to_be_visible()
 
 
-def test_the_keyboard_keeps_its_place_while_the_list_moves_and_can_pause_it(site, page):
-    site.emit(prediction("a"), prediction(".."), ranking("a", "..", "old"))
-    page.goto(site.serve().url)
+def test_the_keyboard_keeps_its_place_while_the_list_moves_and_can_pause_it(serve, emit, page):
+    emit(prediction("a"), prediction(".."), ranking("a", "..", "old"))
+    page.goto(serve().url)
     expect(page.get_by_text("from history")).to_have_count(1)
     page.get_by_role("link", name="a", exact=True).focus()
     page.keyboard.press("Tab")
-    site.emit(ranking("..", "old", "a"))
+    emit(ranking("..", "old", "a"))
     expect(page.locator("a.item")).to_have_text(["..", "old", "a"])
     page.keyboard.press("Enter")
     expect(page.get_by_text("First prediction")).to_be_visible()
@@ -73,18 +73,18 @@ def test_the_keyboard_keeps_its_place_while_the_list_moves_and_can_pause_it(site
     expect(page.locator("a.item")).to_have_count(3)
 
     page.get_by_role("button", name="Pause").press("Enter")
-    site.emit(ranking("a"))
+    emit(ranking("a"))
     page.wait_for_timeout(1000)
     expect(page.locator("a.item")).to_have_count(3)
     page.get_by_role("button", name="Resume").press("Enter")
     expect(page.locator("a.item")).to_have_text(["a"])
 
 
-def test_every_page_fits_a_phone(site, page):
+def test_every_page_fits_a_phone(serve, emit, page):
     long = "w" * 512
-    site.emit(prediction(long, venue=long), ranking(long), ranking(long, venue=long))
-    site.emit(prediction(long[1:], venue=long), outcome(long[1:]))
-    web = site.serve("--item-url", "https://example.com/p/{item}")
+    emit(prediction(long, venue=long), ranking(long), ranking(long, venue=long))
+    emit(prediction(long[1:], venue=long), outcome(long[1:]))
+    web = serve("--item-url", "https://example.com/p/{item}")
     page.set_viewport_size({"width": 360, "height": 740})
     for place, text in {
         "": "As of",
@@ -99,21 +99,21 @@ def test_every_page_fits_a_phone(site, page):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, place
 
 
-def test_the_page_warns_while_its_list_is_stale_and_recovers(site, page):
-    site.emit(ranking("a"))
-    web = site.serve()
+def test_the_page_warns_while_its_list_is_stale_and_recovers(serve, emit, page):
+    emit(ranking("a"))
+    web = serve()
     page.goto(web.url)
     expect(page.get_by_role("alert")).to_contain_text("No worker is running")
     web.kill()
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
     expect(page.locator("a.item")).to_have_text(["a"])
-    site.emit(ranking("b"))
+    emit(ranking("b"))
     web.start()
     expect(page.locator("a.item")).to_have_text(["b"])
 
 
-def test_a_page_on_another_origin_can_link_here_but_neither_write_nor_read(site, browser, vote):
-    web, other, page = site.serve(), site.serve(), browser.new_page()
+def test_a_page_on_another_origin_can_link_here_but_neither_write_nor_read(site, serve, browser, vote):
+    web, other, page = serve(), serve(), browser.new_page()
     web.ask("/v1/events", vote("ours"))
     page.goto(f"{other.url}/healthz")
     attempts = """async ([url, vote]) => {
@@ -126,7 +126,7 @@ def test_a_page_on_another_origin_can_link_here_but_neither_write_nor_read(site,
         return tries.map((each) => each.status);
     }"""
     assert page.evaluate(attempts, [web.url, vote("theirs")]) == ["rejected"] * 3
-    assert [key for key, _ in site.published()] == ["ours"]
+    assert [event["item"] for event in site.read("votes")] == ["ours"]
     assert page.evaluate("async () => (await fetch('/v1/rankings')).status") == 200
     page.evaluate("(url) => { location = url }", web.url)
     expect(page.locator("h1")).to_have_text("Rising now")

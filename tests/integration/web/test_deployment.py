@@ -34,7 +34,7 @@ def tool(name, *arguments, **variables):
     return subprocess.run([name, *arguments], cwd=DEPLOY, env=os.environ | variables, capture_output=True, text=True)
 
 
-def test_the_containers_commands_pass_their_probes_and_give_every_metric_that_is_named(site, monkeypatch):
+def test_the_containers_commands_pass_their_probes_and_give_every_metric_that_is_named(serve, monkeypatch):
     monkeypatch.setenv("STREAMPROC_TOKEN", "a-token-that-may-write")
     pods = [each["spec"]["template"]["spec"] for each in MANIFESTS if each["kind"] == "Deployment"]
     servers = {}
@@ -42,7 +42,7 @@ def test_the_containers_commands_pass_their_probes_and_give_every_metric_that_is
         name, arguments = container["name"], container["args"]
         assert arguments == COMPOSE[name]["command"]
         assert arguments[-2:] == ["--port", str(container["ports"][0]["containerPort"])]
-        servers[name] = site.start(*(each.replace("0.0.0.0", "127.0.0.1") for each in arguments[:-2]))
+        servers[name] = serve(*(each.replace("0.0.0.0", "127.0.0.1") for each in arguments[1:-2]), command=arguments[0])
         for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
             with urlopen(servers[name].url + container[probe]["httpGet"]["path"]) as response:
                 assert response.status == 200

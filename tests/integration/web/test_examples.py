@@ -6,20 +6,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-from deploy.local import wait_until
 from deploy.local.install import java_libraries, require
 from deploy.local.kafka import POM
 
 ROOT = Path(__file__).parents[3]
 
 
-def test_every_example_works(site, tmp_path):
-    site.run()
-    web = site.serve()
+def test_every_example_works(site, serve, tmp_path):
+    site.start()
+    web = serve()
     page = (ROOT / "docs/api.md").read_text()
     ours = {
         "127.0.0.1:8080": f"127.0.0.1:{web.port}",
-        "localhost:9092": site.kafka,
+        "localhost:9092": site.services.kafka,
         "streamproc.votes": f"{site.name}.votes",
     }
     for usual, own in ours.items():
@@ -38,9 +37,9 @@ def test_every_example_works(site, tmp_path):
 
     post, read, client, notebook, java = re.findall(r"```(\w+)\n(.*?)```", page, re.S)
     assert run(*post) == '{"accepted":1,"rejected":[]}' * 5
-    wait_until(lambda: web.listed() == ["42"], "the item to be listed")
+    site.wait(lambda: web.listed() == ["42"], "the item to be listed", 60)
     assert '"p_popular"' in run(*read)
     assert run(*client).startswith("43 0.")
     assert run(*notebook).split()[1].startswith("0.727")
     run(*java)
-    wait_until(lambda: "44" in web.listed(), "the item from Java to be listed")
+    site.wait(lambda: "44" in web.listed(), "the item from Java to be listed", 60)

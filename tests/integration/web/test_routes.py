@@ -9,6 +9,7 @@ from itertools import islice
 from urllib.parse import quote
 
 import msgspec
+import pytest
 
 from deploy.local import Kafka, wait_until
 from tests.records import outcome, prediction, ranking
@@ -36,70 +37,70 @@ def stream(web, query="", last=None):
         yield events()
 
 
-def test_lists_are_the_latest_on_the_topic(site):
-    site.emit(ranking("old"), ranking("a", "b", "c"), ranking("b", venue="x&y"), ranking("c", category="x&y"))
-    web = site.serve()
+def test_lists_are_the_latest_on_the_topic(serve, emit):
+    emit(ranking("old"), ranking("a", "b", "c"), ranking("b", venue="x&y"), ranking("c", category="x&y"))
+    web = serve()
     assert web.ask("/v1/rankings") == (200, msgspec.to_builtins(ranking("a", "b", "c")))
     assert web.listed("?signal=&venue=&category=&limit=2") == ["a", "b"]
     assert (web.listed("?venue=x%26y"), web.listed("?category=x%26y")) == (["b"], ["c"])
     assert web.listed("?signal=likes") == web.listed("?venue=unknown") == []
     for wrong in ("limit=-1", "limit=many", "signal=stars", "venue=a&category=b"):
         assert web.ask(f"/v1/rankings?{wrong}")[0] == 400
-    site.emit(ranking())
+    emit(ranking())
     wait_until(lambda: web.listed() == [], "the list to empty", 20)
 
 
-def test_an_item_is_found_by_any_id_until_it_settles(site):
-    web = site.serve()
-    site.emit(*map(prediction, ODD_IDS), prediction("a"), prediction("a"), prediction("a", 1))
+def test_an_item_is_found_by_any_id_until_it_settles(serve, emit):
+    web = serve()
+    emit(*map(prediction, ODD_IDS), prediction("a"), prediction("a"), prediction("a", 1))
     wait_until(lambda: all(web.ask(f"/v1/items?id={quote(item)}")[0] == 200 for item in [*ODD_IDS, "a"]), "items", 20)
     assert [web.ask(f"/v1/items/{quote(item, safe='')}")[1].get("item") for item in ODD_IDS] == ODD_IDS
     found = web.ask("/v1/items/a")[1]["predictions"]
     assert [(each["revision"], each["reasons"]["tally"]) for each in found] == [(0, 0.5), (1, 0.5)]
-    site.emit(outcome("a"))
+    emit(outcome("a"))
     wait_until(lambda: web.ask("/v1/items/a")[0] == 404, "the item to settle", 20)
     assert web.ask("/v1/results")[1]["items"] == 1
 
 
-def test_the_stream_resumes_on_another_server(site):
-    site.emit(prediction("before"))
-    first = site.serve()
+def test_the_stream_resumes_on_another_server(serve, emit):
+    emit(prediction("before"))
+    first = serve()
     with stream(first) as events:
-        site.emit(*(prediction(str(number)) for number in range(20)))
+        emit(*(prediction(str(number)) for number in range(20)))
         seen = list(islice(events, 7))
         first.stop()
     assert "Traceback" not in first.log.read_text()
-    site.emit(prediction("0"), prediction("20"))
-    with stream(site.serve(), last=seen[-1][0]) as events:
+    emit(prediction("0"), prediction("20"))
+    with stream(serve(), last=seen[-1][0]) as events:
         seen += islice(events, 14)
     assert sorted(int(record["item"]) for _, record in seen) == list(range(21))
 
 
-def test_the_stream_gives_only_what_was_asked_for(site):
-    site.emit(ranking("everywhere"), ranking("first", venue="news"))
-    web = site.serve()
+def test_the_stream_gives_only_what_was_asked_for(serve, emit):
+    emit(ranking("everywhere"), ranking("first", venue="news"))
+    web = serve()
     with stream(web, "?venue=news&kind=ranking,prediction") as events:
         assert next(events)[1]["items"][0]["item"] == "first"
-        site.emit(prediction("a", venue="sport"), outcome("a"), prediction("b", venue="news"))
+        emit(prediction("a", venue="sport"), outcome("a"), prediction("b", venue="news"))
         assert next(events)[1]["item"] == "b"
-        site.emit(ranking(venue="news"))
+        emit(ranking(venue="news"))
         assert next(events)[1]["items"] == []
     assert web.ask("/v1/stream", Last_Event_ID="nonsense")[0] == 400
 
 
-def test_a_reader_that_stops_reading_holds_up_nobody(site):
-    web = site.serve()
+def test_a_reader_that_stops_reading_holds_up_nobody(serve, emit):
+    web = serve()
     with socket.socket() as stuck, stream(web) as events:
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stuck.connect(("127.0.0.1", web.port))
         stuck.sendall(b"GET /v1/stream HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert stuck.recv(12) == b"HTTP/1.1 200"
-        site.emit(*(prediction(f"{number:0400}") for number in range(10_000)))
+        emit(*(prediction(f"{number:0400}") for number in range(10_000)))
         assert len({record["item"] for _, record in islice(events, 10_000)}) == 10_000
 
 
-def test_streams_and_connections_are_limited(site):
-    web = site.serve("--max-connections", "8")
+def test_streams_and_connections_are_limited(serve):
+    web = serve("--max-connections", "8")
     with ExitStack() as held:
         for _ in range(6):
             held.enter_context(stream(web))
@@ -110,8 +111,8 @@ def test_streams_and_connections_are_limited(site):
     wait_until(lambda: web.ask("/v1/rankings")[0] == 200, "room again", 20)
 
 
-def test_posted_events_are_in_kafka_by_the_answer_and_bad_ones_are_named(site, vote):
-    web, good, ban = site.serve(), vote(9007199254740993), {"type": "ban", "user": "eve", "ts": 1700000000}
+def test_posted_events_are_in_kafka_by_the_answer_and_bad_ones_are_named(site, serve, vote):
+    web, good, ban = serve(), vote(9007199254740993), {"type": "ban", "user": "eve", "ts": 1700000000}
     assert web.ask("/v1/events", good) == (200, {"accepted": 1, "rejected": []})
     status, receipt = web.ask("/v1/events", [vote(value=2), ban, [vote()], vote(ts=4e9), None])
     assert (status, receipt["accepted"]) == (207, 1)
@@ -119,11 +120,11 @@ def test_posted_events_are_in_kafka_by_the_answer_and_bad_ones_are_named(site, v
     assert "value" in receipt["rejected"][0]["reason"]
     assert web.ask("/v1/events", vote(user=""))[0] == 422
     assert web.ask("/v1/events", []) == (200, {"accepted": 0, "rejected": []})
-    assert dict(site.published()) == {"9007199254740993": good, "eve": ban}
+    assert sorted(site.read("votes"), key=len) == [ban, good]
 
 
-def test_bodies_are_limited_and_must_be_json(site, vote):
-    web = site.serve()
+def test_bodies_are_limited_and_must_be_json(serve, vote):
+    web = serve()
     assert [web.ask("/v1/events", body)[0] for body in (b"", b"{", b"[" * 100_000, b"[1] x")] == [400] * 4
     assert web.ask("/v1/events", b'{"type":"post","item":"\xff","ts":1700000000}')[0] == 422
     assert web.ask("/v1/events", vote(), Content_Type="text/plain")[0] == 415
@@ -133,28 +134,33 @@ def test_bodies_are_limited_and_must_be_json(site, vote):
     assert web.ask("/v1/events", json.dumps(vote()).replace("{", "{".ljust(2**20 - 200)))[0] == 200
 
 
-def test_a_kafka_outage_is_reported_and_outlived(deploy, tmp_path, vote):
-    with Kafka(tmp_path / "kafka") as broker:
-        site = deploy(broker.address)
-        site.emit(ranking("before"))
-        web = site.serve()
-        assert web.ask("/v1/events", vote())[0] == 200
-        broker.stop()
-        status, problem = web.ask("/v1/events", vote())
-        assert (status, "Kafka" in problem["error"]) == (503, True)
-        wait_until(lambda: "Kafka" in (web.ask("/v1/status")[1]["warning"] or ""), "a warning")
-        assert web.listed() == ["before"]
-        broker.start()
-        site.emit(ranking("after"))
-        wait_until(lambda: web.listed() == ["after"], "the new list")
-        wait_until(lambda: web.ask("/v1/events", vote())[0] == 200, "a post to succeed")
-        assert "Traceback" not in web.log.read_text()
+@pytest.fixture
+def broker(tmp_path):
+    with Kafka(tmp_path / "kafka") as own:
+        yield own
 
 
-def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(site, tmp_path):
-    site.emit(prediction("0"), prediction("1"), outcome("1"), ranking("0", "old"))
+def test_a_kafka_outage_is_reported_and_outlived(broker, serve, emit, deploy, vote):
+    site = deploy(broker.address)
+    emit(ranking("before"), of=site)
+    web = serve(of=site)
+    assert web.ask("/v1/events", vote())[0] == 200
+    broker.stop()
+    status, problem = web.ask("/v1/events", vote())
+    assert (status, "Kafka" in problem["error"]) == (503, True)
+    wait_until(lambda: "Kafka" in (web.ask("/v1/status")[1]["warning"] or ""), "a warning")
+    assert web.listed() == ["before"]
+    broker.start()
+    emit(ranking("after"), of=site)
+    wait_until(lambda: web.listed() == ["after"], "the new list")
+    wait_until(lambda: web.ask("/v1/events", vote())[0] == 200, "a post to succeed")
+    assert "Traceback" not in web.log.read_text()
+
+
+def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(serve, emit, tmp_path):
+    emit(prediction("0"), prediction("1"), outcome("1"), ranking("0", "old"))
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{site.serve().url}/openapi.json", "--checks", checks]
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{serve().url}/openapi.json", "--checks", checks]
     # The stream never ends, which Schemathesis would wait for.
     options = ["--exclude-path", "/v1/stream", "--max-examples", "25", "--seed", "1"]
     run = subprocess.run(command + options, cwd=tmp_path, capture_output=True, text=True)
