@@ -2,8 +2,12 @@
 
 import json
 import random
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 from streamproc.engine.engine import Engine
 from streamproc.events.decode import decode
@@ -77,3 +81,24 @@ class Run:
 
     def predictions(self, item):
         return [record for record in self.records if record.kind == "prediction" and record.item == item]
+
+
+SHARED = Path(__file__).parents[2] / "shared"
+LEAST_PRECISION = {"se-travel": 0.55, "se-cardano": 0.15, "se-beer": 0.28, "dartpost": None}
+real_logs = pytest.mark.skipif(not SHARED.is_dir(), reason="the real logs are not in ../shared")
+
+
+def real_log(name):
+    return SHARED / "logs" / f"{name}.jsonl.gz"
+
+
+def assert_judged_well(name, records):
+    """Hold a file of records against a batch reading of a real log, and against the accuracy that is promised."""
+    command = [sys.executable, SHARED / "judge.py", "likes", real_log(name), records]
+    verdict = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    print(name, verdict)
+    assert verdict["faults"] == 0
+    if LEAST_PRECISION[name]:
+        precision = verdict["average_precision"]
+        assert precision["forecast"] >= max(LEAST_PRECISION[name], precision["median"], precision["ols"])
+        assert verdict["calibration_error"] <= 0.04
