@@ -30,9 +30,9 @@ async def _pages(connection: Connection, key: str, first: int = 0) -> AsyncItera
         count = min(2 * count, 4096) if sum(len(blob) for _, blob in entries) < _PAGE_BYTES else max(count // 2, 1)
 
 
-def learn_stored(engine: Engine, blobs: Iterable[bytes]) -> None:
+def learn_stored(engine: Engine, blobs: Collection[bytes]) -> None:
     """Learn lessons as they are stored."""
-    types = stored_types(engine.state)
+    types = stored_types(engine.state) if blobs else {}
     for blob in blobs:
         learn(engine, unpack(blob, types)[0])
 

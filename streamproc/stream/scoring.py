@@ -1,5 +1,6 @@
 """Running the log through this worker's engine."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -8,16 +9,22 @@ import numpy as np
 from streamproc.engine.changes import take_changes
 from streamproc.engine.containers import USED
 from streamproc.engine.engine import Engine
+from streamproc.engine.likes.batches import compile_likes
 from streamproc.events.records import ItemRecord
 from streamproc.events.times import wall_clock
+from streamproc.events.types import CHECKIN, FOLLOW, LIKE
 from streamproc.settings import Rules
-from streamproc.store.commits import Commit, FencedError
+from streamproc.store.commits import Commit, FencedError, Standing
 from streamproc.store.connection import Connection
 from streamproc.store.layout import JOURNALS, SHARDS, Meta, ShardState
-from streamproc.store.loading import find_closed, load_learned, load_shards, read_fields
+from streamproc.store.loading import find_closed, learn_stored, load_learned, load_shards, read_fields
 from streamproc.stream.pool import Entry, Pool
 
 _SEEN = ("now", "posts_seen", "votes_seen", "likes_seen")
+
+
+def _has_likes(entry: Entry) -> bool:
+    return not {LIKE, FOLLOW, CHECKIN}.isdisjoint(np.flatnonzero(np.bincount(entry.run.events.rows["kind"])).tolist())
 
 
 class Scorer:
@@ -36,7 +43,7 @@ class Scorer:
             state.progress[name] = getattr(start, name)
         self.records: list[ItemRecord] = []
         self.changed = False  # whether there is more to commit than the passing of time
-        self._late = 0
+        self._late, self._has_likes_models = 0, False
 
     async def load(self) -> None:
         """Read the shards, and all that has been learned, from Redis."""
@@ -48,9 +55,18 @@ class Scorer:
                 raise FencedError
             self.pool.add(position, Entry.unpacked(blob).run, self._start.held[position])
 
-    async def apply(self, entries: Sequence[Entry], commits: int) -> None:
-        """Apply the log's next entries. `commits` is the number of the last commit, which their notes will follow."""
-        self.engine.state.progress["entry"] = commits
+    async def learn(self, standing: Standing, entries: Sequence[Entry]) -> None:
+        """Learn other workers' lessons. The engine then holds exactly those that are in Redis."""
+        progress = self.engine.state.progress
+        if not self._has_likes_models and (progress["likes_seen"][0] or any(map(_has_likes, entries))):
+            await asyncio.to_thread(compile_likes, Engine(self.engine.rules))
+            self._has_likes_models = True
+        learn_stored(self.engine, standing.lessons)
+        self.learned = standing.counts.get("lessons", 0)
+        progress["entry"] = standing.counts["commits"]  # whatever is noted next comes after this commit
+
+    async def apply(self, entries: Sequence[Entry]) -> None:
+        """Apply the log's next entries."""
         for run, tick in entries:
             self.cursor += 1
             self.engine.state.owned[:] = self._cursors < self.cursor

@@ -17,7 +17,7 @@ from streamproc.events.times import NEVER, SECOND
 from streamproc.store.commits import Claim, Commit, Standing
 from streamproc.store.connection import Connection
 from streamproc.store.layout import SHARDS, ShardState, partition_field
-from streamproc.store.loading import learn_stored, read_fields
+from streamproc.store.loading import read_fields
 from streamproc.store.snapshots import Snapshots
 from streamproc.stream.agents import Agents
 from streamproc.stream.clock import StreamClock, Surveys, Tick
@@ -202,12 +202,10 @@ class Tenure:
 
     async def _score(self, standing: Standing, own: Entry | None) -> None:
         scorer, backlog = self._scorer, self._lag() > _BACKLOG_EVENTS
-        if standing.lessons:
-            learn_stored(scorer.engine, standing.lessons)
-        scorer.learned = standing.counts.get("lessons", 0)
+        entries = [*map(Entry.unpacked, standing.entries), *filter(None, [own])]
+        await scorer.learn(standing, entries)
         if self.ranker.leads:
             self._snapshots.consider(scorer.engine.state, standing.counts, busy=backlog)
-        entries = [*map(Entry.unpacked, standing.entries), *filter(None, [own])]
-        await scorer.apply(entries, standing.counts["commits"])
+        await scorer.apply(entries)
         if self._may_rank() and self.ranker.pause(self._count("lists")) == 0:
             await self.ranker.refresh(self._count("lists"), backlog=backlog)

@@ -1,0 +1,67 @@
+"""`streamproc`, with a worker that kills itself at the step of a commit named in the file `crash-PID`."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+STEPS = (
+    "before commit",
+    "after commit",
+    "after commit of records",
+    "after a snapshot's first piece",
+    "after applying",
+    "before publishing",
+    "after publishing",
+    "after publishing lists",
+)
+
+
+def reach(step):
+    order = Path(f"crash-{os.getpid()}")
+    if order.exists() and order.read_text() == step:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def place_steps():
+    from streamproc.store import snapshots
+    from streamproc.store.commits import Claim
+    from streamproc.stream.kafka import Kafka
+    from streamproc.stream.scoring import Scorer
+
+    commit, apply, publish = Claim.commit, Scorer.apply, Kafka.publish
+    snapshots._LEAST_BYTES, snapshots._ROW_BYTES = 20_000, 0  # so that faults meet snapshots
+
+    async def committing(self, writes, *arguments, **options):
+        if writes.entry or writes.lessons:
+            reach("before commit")
+        standing = await commit(self, writes, *arguments, **options)
+        if writes.entry or writes.lessons:
+            reach("after commit")
+        if writes.records:
+            reach("after commit of records")
+        if "RPUSH" in writes.writes and "RENAME" not in writes.writes:
+            reach("after a snapshot's first piece")
+        return standing
+
+    async def applying(self, entries):
+        await apply(self, entries)
+        if self.records:
+            reach("after applying")
+
+    async def publishing(self, topic, keys, values):
+        if values:
+            reach("before publishing")
+        await publish(self, topic, keys, values)
+        if values:
+            reach("after publishing lists" if topic.endswith("rankings") else "after publishing")
+
+    Claim.commit, Scorer.apply, Kafka.publish = committing, applying, publishing
+
+
+if __name__ == "__main__":
+    from streamproc.cli.main import main
+
+    if sys.argv[1] == "run":
+        place_steps()
+    sys.exit(main())
