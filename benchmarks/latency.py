@@ -36,7 +36,7 @@ class Feed:
 
     def delays(self, arena: Arena, runner: Runner, topic: str) -> list[float]:
         """Sends each event at its `ts`. Delays count from that time, so a late send hides nothing."""
-        producer = arena.producer(linger_ms=0)
+        producer = arena.producer(linger_ms=1)  # a request for each event would saturate the broker
         producer.list_topics(topic)
         unsent, awaited, delays, start = self.events[::-1], set(self.predicted), [], int(_now())
         while unsent or awaited:

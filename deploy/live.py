@@ -1,6 +1,7 @@
 """`make live`: Kafka, Redis, a worker, the dashboard and a simulated site in real time. Ctrl-C stops them all."""
 
 import signal
+import subprocess
 import sys
 import time
 from argparse import ArgumentParser
@@ -59,12 +60,21 @@ def feed(kafka: Kafka, rate: int, servers: list[Server]) -> None:
             producer.produce("streamproc.votes", line, key)
 
 
+def compile_engine(folder: Path) -> None:
+    """Replays a few votes and likes, so that the dashboard does not open on a worker that is still compiling."""
+    print("Preparing the engine, which takes up to a minute the first time ...", flush=True)
+    with (folder / "first.jsonl").open("wb") as log:
+        Simulation(Site(2000, kind="mixed")).write(log)
+    subprocess.run([sys.executable, "-m", "streamproc", "replay", log.name], capture_output=True, check=False)
+
+
 def live(folder: Path, stack: ExitStack, port: int, rate: int) -> None:
+    compile_engine(folder)
     kafka, redis = Kafka(folder / "kafka"), Redis(folder / "redis")
     services = ["--kafka", kafka.address, "--redis", redis.url]
     worker = Streamproc(folder / "worker", ["run", *services, *RULES], free_port())
     web = Streamproc(folder / "web", ["serve", *services, *RULES], port)
-    servers = {"Kafka": kafka, "Redis": redis, "a worker (the first start compiles it)": worker, "the dashboard": web}
+    servers = {"Kafka": kafka, "Redis": redis, "a worker": worker, "the dashboard": web}
     for title, server in servers.items():
         print(f"Starting {title} ...", flush=True)
         server.shielded = True
