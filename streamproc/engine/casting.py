@@ -199,7 +199,8 @@ def post(state: State, events: Events, event: Record, item_key: int) -> bool:
         item.has_post = True
         note_item(state, row)
         date_item(state, row, event.ts, event.ts)
-        if contest_of(state, row, LIKES).stage == OPEN and event.ts < deadline(state, item, LIKES):
+        in_time = max(event.ts, state.progress[0].now) < deadline(state, item, LIKES)
+        if contest_of(state, row, LIKES).stage == OPEN and in_time:
             step = _enrol(state, row, event.ts)
             step.notice = _revise(state, row, LIKES, 0, event)
             step.text = events.details[event.detail].text if event.detail >= 0 else 0

@@ -147,14 +147,18 @@ def date_item(state: State, row: int, published: int, ts: int) -> None:
         progress.undated -= contest_of(state, row, VOTES).revisions != 0
         note_item(state, row)
     if published < item.opened:
-        item.opened = published
+        if progress.likes_seen:  # likes may outlast the votes that end here
+            begin_contest(state, row, LIKES)
+        age, item.opened = ts - item.opened, published
         note_item(state, row)
         for signal in range(2):
             contest = contest_of(state, row, signal)
+            if contest.stage != OPEN or age >= state.setup[0].horizons[signal]:  # ended, or only waiting to settle
+                continue
             known = max(progress.now, contest.latest, ts)
-            if contest.stage == OPEN and deadline(state, item, signal) <= known:
+            if deadline(state, item, signal) <= known:
                 end_contest(state, row, signal, EXPIRED, known)
-            elif contest.stage == OPEN:
+            else:
                 schedule(state, item, signal)
 
 

@@ -3,7 +3,15 @@
 from streamproc.engine.ballots import ballots_of
 from streamproc.engine.containers import MARGIN, USED, extend, find, insert, reserve
 from streamproc.engine.deadlines import deadline
-from streamproc.engine.items import close_item, contest_of, end_contest, retire, room_for_both, void_ballot
+from streamproc.engine.items import (
+    close_item,
+    contest_of,
+    end_contest,
+    note_contest,
+    retire,
+    room_for_both,
+    void_ballot,
+)
 from streamproc.engine.keys import shard_of, subkey
 from streamproc.engine.learning import teach_erasure
 from streamproc.engine.likes.steps import forget_step
@@ -75,6 +83,7 @@ def delete(state: State, item: int, ts: int) -> bool:
             end_contest(state, row, signal, DELETED, ts)
     if contest_of(state, row, LIKES).stage == UNUSED:
         contest_of(state, row, LIKES).stage = CLOSED
+        note_contest(state, row, LIKES)
     retire(state, row)
     return True
 
