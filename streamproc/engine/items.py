@@ -192,7 +192,7 @@ def label_key(state: State, strings: Array, span: int) -> int:
 def describe_item(state: State, row: int, strings: Array, detail: Record, ts: int) -> None:
     """Take from an event whatever is not yet known of the item."""
     item = state.items.rows[row]
-    before = (item.author, item.venue, item.category, item.private)
+    before = (item.author, item.venue, item.category, item.private, item.text_length)
     if not item.author:
         item.author = key_of(state.setup[0].secret, strings, detail.author)
         if item.author:
@@ -201,5 +201,5 @@ def describe_item(state: State, row: int, strings: Array, detail: Record, ts: in
     item.category = item.category or label_key(state, strings, detail.category)
     item.private = item.private or detail.private != 0
     item.text_length = item.text_length or detail.text & SIZE_MASK
-    if before != (item.author, item.venue, item.category, item.private):
+    if before != (item.author, item.venue, item.category, item.private, item.text_length):
         note_item(state, row)
