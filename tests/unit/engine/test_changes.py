@@ -1,0 +1,240 @@
+"""Engines made again from what a store keeps, and engines that share the shards."""
+
+import random
+from collections import Counter, defaultdict
+
+import msgspec
+import numpy as np
+import pytest
+
+from streamproc.engine.changes import (
+    Notes,
+    learn,
+    note_everything,
+    restore_items,
+    restore_rows,
+    restore_snapshot,
+    snapshot,
+    stored_types,
+    take_changes,
+)
+from streamproc.engine.engine import Engine
+from streamproc.engine.profiles import profiles_of
+from streamproc.events.table import SIZE_BITS, SIZE_MASK
+from streamproc.events.times import MINUTE, NEVER
+from tests.engine_logs import (
+    FIRST_LIKE,
+    RULES,
+    Replay,
+    alike,
+    batches,
+    brief,
+    crowded_log,
+    delete,
+    like,
+    post,
+    random_case,
+    tick,
+    untied,
+    votes,
+)
+from tests.like_logs import table
+
+SHARDS = 4
+EVERY_SHARD = range(SHARDS)
+SEEN = ("now", "posts_seen", "votes_seen", "likes_seen")
+
+
+def copied(arrays):
+    return {name: rows.copy() for name, rows in arrays.items()}
+
+
+class Kept:
+    """The changes that engines have handed over. Each engine has learned every lesson once it has committed."""
+
+    def __init__(self, rules):
+        self.rules, self.records, self.position, self.seen = rules, [], 0, {}
+        self.journals, self.lessons, self.pieces = defaultdict(list), [], []
+        self.switches, self.closed, self.labels, self.names = {}, set(), {}, {}
+
+    def start(self, shards=EVERY_SHARD):
+        engine = Engine(self.rules, shards=SHARDS)
+        engine.state.setup["shared"], engine.state.owned[:] = True, np.isin(EVERY_SHARD, shards)
+        for name, value in self.seen.items():
+            engine.state.progress[name] = value
+        for piece in self.pieces:
+            restore_snapshot(engine, copied(piece))
+        for lessons in self.lessons:
+            learn(engine, copied(lessons))
+        for shard in shards:
+            restore_items(engine, self.journals[shard])
+        switches = np.frombuffer(b"".join(self.switches.values()), stored_types(engine.state)["switches"])
+        restore_rows(engine, "switches", switches[np.isin(switches["shard"], shards) & (switches["value"] >= 0)])
+        engine.labels = dict(self.labels)
+        return engine
+
+    def apply(self, engines, log, lag=0, end=-NEVER):
+        """Each engine applies the events before it hears what the others learned from them."""
+        events, taught = table(log), []
+        for engine in engines:
+            engine.state.progress["entry"], keyed = self.position, engine.key(events)
+            unknown = set(keyed["item"][keyed["unknown"]].tolist())
+            engine.insert("closed", np.array(list(unknown & self.closed), np.int64))
+            self.records += engine.apply_keyed(events, keyed, np.append(events.rows["ts"] - lag, end))
+            taught.append(self.commit(engine))
+        for teacher, lessons in zip(engines, taught, strict=True):
+            for engine in engines:
+                if engine is not teacher:
+                    learn(engine, copied(lessons))
+
+    def finish(self, engines):
+        self.apply(engines, [], end=NEVER)
+
+    def commit(self, engine):
+        changes, self.position = take_changes(engine), self.position + 1
+        for shard, notes in changes.notes.items():
+            self.journals[shard].append((self.position, Notes(copied(notes.arrays), notes.names)))
+        self.lessons.append(copied(changes.lessons))
+        self.switches |= {int(row["key"]): row.tobytes() for row in changes.switches}
+        self.closed.update(changes.closures.tolist())
+        self.labels |= changes.labels
+        for key, _, span in changes.namings.tolist():
+            self.names[key] = changes.names[span >> SIZE_BITS :][: span & SIZE_MASK].tobytes().decode()
+        self.seen = {name: engine.state.progress[name].item() for name in SEEN}
+        return self.lessons[-1]
+
+    def compact(self, engines):
+        """Replace the lessons with a snapshot, and drop the journal entries that come before every open item."""
+        self.pieces, self.lessons = list(snapshot(engines[0].state)), []
+        for engine in engines:
+            items = engine.state.items.rows[engine.state.items.present()]
+            for shard in np.flatnonzero(engine.state.owned).tolist():
+                oldest = items["entry"][engine.shards_of(items["key"]) == shard].min(initial=self.position)
+                self.journals[shard] = [entry for entry in self.journals[shard] if entry[0] >= oldest]
+
+    def take_over(self, engine):
+        """Keep the state of an engine that has run alone."""
+        self.closed.update(engine.state.closed.rows["key"][engine.state.closed.present()].tolist())
+        note_everything(engine)
+        self.commit(engine)
+        self.compact([engine])
+
+    def profiles(self, engine):
+        return {profile.user: profile for profile in profiles_of(engine.state, self.names)}
+
+
+def by_id(records):
+    return sorted(records, key=lambda record: record.id)
+
+
+def assert_same(found, expected):
+    assert list(map(brief, by_id(found))) == list(map(brief, by_id(expected)))
+    for one, other in zip(by_id(found), by_id(expected), strict=True):
+        assert one == other or msgspec.to_builtins(one) == alike(other)
+
+
+def listed(*engines):
+    """Each listed item and its score, but for likes: theirs depends on what was known when it was last worked out."""
+    return {entry[2:7]: -entry[0] if entry[3] == "votes" else 0 for engine in engines for entry in engine.listed()}
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_an_engine_rebuilt_from_a_snapshot_after_any_batch_goes_on_as_if_it_had_never_stopped(seed):
+    rules, log = random_case(seed, disorder=seed % 3 * 20)
+    pick, kept, steady = random.Random(seed), Kept(rules), Replay(rules=rules)
+    engine = kept.start()
+    for part in batches(untied(log), 25):  # items that are due at the same time may settle, and teach, in any order
+        kept.apply([engine], part)
+        steady.apply(*part)
+        if pick.random() < 0.4:
+            kept.compact([engine])
+            engine = kept.start()
+            assert listed(engine) == pytest.approx(listed(steady.engine), abs=1e-4)
+            assert engine.state.progress["open_items"] == steady.engine.state.progress["open_items"]
+    kept.finish([engine])
+    assert_same(kept.records, steady.finish().records)
+    assert kept.profiles(kept.start()) == steady.profiles()
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_an_engine_rebuilt_from_lessons_goes_on_alike_but_for_when_it_refits_the_forecast(seed):
+    rules, log = random_case(seed, disorder=seed % 3 * 20)
+    log, pick, kept = untied(log), random.Random(seed), Kept(rules)
+    for part in batches(log, 40):
+        engine = kept.start()
+        kept.apply([engine], part)
+        if pick.random() < 0.2:
+            kept.compact([engine])
+    kept.finish([engine])
+    steady = Replay(*log, rules=rules).finish()
+    for one, other in zip(by_id(kept.records), by_id(steady.records), strict=True):
+        assert brief(one) == brief(other)
+        if one.kind == "prediction":
+            assert msgspec.to_builtins(one.models) == alike(other.models)
+            assert one.score == pytest.approx(other.score, abs=0.05)
+    assert kept.profiles(kept.start()) == steady.profiles()
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_an_engine_made_from_a_replay_goes_on_as_the_replay_would(seed):
+    rules, log = random_case(seed)
+    log = untied(log)
+    cut, kept, alone = random.Random(seed).randrange(len(log)), Kept(rules), Engine(rules, shards=SHARDS)
+    kept.records += alone.apply(table(log[:cut]))
+    kept.take_over(alone)
+    engine, steady = kept.start(), Replay(*log, rules=rules).finish()
+    kept.apply([engine], log[cut:])
+    kept.finish([engine])
+    assert_same(kept.records, steady.records)
+    assert kept.profiles(engine) == steady.profiles()
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_engines_that_share_and_swap_shards_give_one_engines_tallies_lists_and_profiles(seed):
+    rules, log = random_case(seed, disorder=seed % 3 * 20)
+    pick, kept, steady, engines = random.Random(seed), Kept(rules), Replay(rules=rules), []
+    for part in batches(log, 30):
+        if not engines or pick.random() < 0.25:
+            shares = np.array_split(pick.sample(EVERY_SHARD, SHARDS), pick.randint(2, SHARDS))
+            engines = [kept.start(share.tolist()) for share in shares]
+        kept.apply(engines, part)
+        assert listed(*engines).keys() == listed(steady.apply(*part).engine).keys()
+        if pick.random() < 0.3:
+            kept.compact(engines)
+    kept.finish(engines)
+    assert Counter(map(brief, kept.records)) == Counter(map(brief, steady.finish().records))
+    for engine in (*engines, kept.start()):
+        assert kept.profiles(engine) == steady.profiles()
+
+
+def test_a_delete_that_comes_while_votes_wait_to_settle_outlasts_a_restart():
+    kept = Kept(RULES)
+    kept.apply([kept.start()], [FIRST_LIKE, *votes(0, "++"), delete(101)], lag=5 * MINUTE)
+    engine = kept.start()
+    kept.apply([engine], [tick(102), like(103, "x")])
+    assert (kept.records[-1].kind, engine.counts().late) == ("outcome", 1)
+
+
+def test_a_text_that_comes_with_a_second_post_outlasts_a_restart():
+    log, kept = [post(0), post(1, text="Five!")], Kept(RULES)
+    for event in log:
+        kept.apply([kept.start()], [event])
+    items = kept.start().state.items
+    assert items.rows["text_length"][items.present()].tolist() == [5]
+
+
+@pytest.mark.parametrize("from_replay", [False, True])
+def test_a_state_that_makes_every_container_grow_is_rebuilt_whole(from_replay):
+    log, kept = crowded_log(), Kept(RULES)
+    cut = next(place for place, event in enumerate(log) if event["type"] == "ban")
+    if from_replay:
+        alone = Engine(RULES, shards=SHARDS)
+        kept.records += alone.apply(table(log[:cut]))
+        kept.take_over(alone)
+    else:
+        kept.apply([kept.start()], log[:cut])
+    kept.apply([kept.start([0, 1]), kept.start([2, 3])], log[cut:])
+    kept.finish([kept.start()])
+    steady = Replay(*log).finish()
+    assert Counter(map(brief, kept.records)) == Counter(map(brief, steady.records))
+    assert kept.profiles(kept.start()) == steady.profiles()

@@ -1,0 +1,100 @@
+"""Which items are on which list, and in what order."""
+
+from dataclasses import replace
+
+import pytest
+
+from streamproc.events.times import MINUTE
+from streamproc.settings import MODELS
+from tests.engine_logs import FIRST_LIKE, Replay, ban, post, random_case, tick, vote, votes
+
+# u0 and u1 side with the crowd, and u4 against it.
+PAST = [cast for item in "pqr" for cast in votes(-200, "++++-", item)]
+
+
+def scores(replay):
+    return {entry.item: entry.score for ranking in replay.engine.rankings() for entry in ranking.items}
+
+
+def test_an_item_is_on_the_lists_of_the_site_its_venue_and_its_category():
+    log = [*votes(0, "++", "a", venue="x", category="x"), *votes(0, "--", "b", venue="y", category="x")]
+    lists = Replay(*log).lists()
+    assert lists == {(None, None): ["a", "b"], (None, "x"): ["a", "b"], ("x", None): ["a"], ("y", None): ["b"]}
+
+
+def test_a_private_item_is_only_on_its_venues_list_for_good():
+    log = [post(0, venue="v", category="c"), vote(1, "x", private=True), vote(2, "y", private=False), post(3)]
+    replay = Replay(FIRST_LIKE, *log, post(3, "b", private=True), *votes(3, "++", "b"))
+    assert replay.lists() == replay.lists("likes") == {("v", None): ["a"]}
+
+
+def test_lists_go_by_score_then_newer_first_then_id():
+    log = [*votes(0, "+++", "best"), *votes(0, "++", "a"), *votes(1, "++", "c"), *votes(1, "++", "b")]
+    (ranking,) = Replay(*log, *votes(2, "--", "worst"), model="count").engine.rankings()
+    assert [(entry.rank, entry.item) for entry in ranking.items] == list(enumerate(["best", *"bca", "worst"], 1))
+
+
+def test_each_list_is_cut_to_its_own_top():
+    log = [*votes(0, "++++", "a", venue="x"), *votes(0, "+++", "b", venue="x"), *votes(0, "++", "c", venue="y")]
+    assert Replay(*log, model="count", top=1).lists() == {(None, None): ["a"], ("x", None): ["a"], ("y", None): ["c"]}
+
+
+def test_the_window_runs_from_the_first_prediction_and_no_revision_extends_it():
+    replay = Replay(vote(0, "x"))
+    assert replay.listed() == []
+    assert replay.apply(vote(10, "y"), *votes(59.9, "++")).listed() == ["a"]
+    assert replay.apply(tick(60)).listed() == []
+
+
+def test_an_item_leaves_the_lists_when_it_settles():
+    replay = Replay(*votes(0, "++"), tick(99), rank_window=1000 * MINUTE)
+    assert replay.listed() == ["a"]
+    assert replay.apply(tick(100)).listed() == []
+
+
+@pytest.mark.parametrize("loss", [vote(1, "u0", 0), ban(1, "u0"), post(1, author="u0")])
+def test_an_item_is_listed_only_while_it_has_enough_voters(loss):
+    replay = Replay(*votes(0, "++"), loss)
+    assert replay.listed() == []
+    assert replay.apply(vote(2, "x")).listed() == ["a"]
+
+
+@pytest.mark.parametrize("dating", [post(3), vote(3, "x", posted=0)])
+def test_once_a_site_sends_posts_an_undated_item_is_counted_and_not_listed(dating):
+    replay = Replay(*votes(1, "++"))
+    assert (replay.listed(), replay.engine.counts().undated) == (["a"], 0)
+    assert (replay.apply(post(2, "b")).listed(), replay.engine.counts().undated) == ([], 1)
+    assert (replay.apply(dating).listed(), replay.engine.counts().undated) == (["a"], 0)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_new_item_is_listed_with_the_chosen_models_score(model):
+    replay = Replay(*PAST, vote(0, "u0"), vote(0, "u4", -1), vote(0, "x"), model=model, early_votes=3)
+    made = replay.records[-1]
+    forecasts = {"forecast": made.score, "net": made.score * (made.expected_votes + 1)}
+    expected = forecasts[model] if model in forecasts else getattr(made.models, model)
+    assert scores(replay) == {"a": pytest.approx(expected, abs=1e-4)}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_between_revisions_the_score_follows_the_tally(model):
+    replay = Replay(*PAST, *votes(0, "++"), model=model)
+    first = scores(replay)["a"]
+    assert scores(replay.apply(vote(1, "u2", -1)))["a"] < first < scores(replay.apply(vote(2, "u2", 1)))["a"]
+    assert scores(replay.apply(vote(3, "u2", 0)))["a"] == pytest.approx(first, abs=1e-5)
+    assert len(replay.story()) == 1
+
+
+def test_the_score_follows_who_voted_even_if_the_tally_is_the_same():
+    replay = Replay(*PAST, vote(0, "u0", 1), vote(0, "u4", -1), model="ncm")
+    first = scores(replay)["a"]
+    assert scores(replay.apply(vote(1, "u0", -1), vote(1, "u4", 1)))["a"] == -first < 0
+
+
+@pytest.mark.parametrize("model", MODELS[1:])
+def test_neither_the_model_that_orders_lists_nor_reading_them_changes_a_record(model):
+    rules, log = random_case(0)
+    replay = Replay(rules=replace(rules, model=model))
+    for start in range(0, len(log), 50):
+        replay.apply(*log[start : start + 50]).lists()
+    assert replay.records == Replay(*log, rules=rules).records
