@@ -62,7 +62,9 @@ class Feed:
         """Disconnect."""
         consumer, self._consumer, self._ends = self._consumer, None, {}
         if consumer:
-            await close_quietly(consumer.stop)
+            # In an outage, stop() can raise the CancelledError of one of its own fetches, and leave its client open.
+            await asyncio.gather(close_quietly(consumer.stop), return_exceptions=True)
+            await close_quietly(consumer._client.close)
 
     @asynccontextmanager
     async def _patiently(self) -> AsyncIterator[None]:

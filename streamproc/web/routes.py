@@ -1,7 +1,7 @@
 """The routes of the HTTP API. Each is described once, for the router and for the OpenAPI document."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NamedTuple
 
 import msgspec
@@ -54,7 +54,7 @@ def respond(value: Any, status: int = 200) -> web.Response:
 
 
 class Api:
-    """The handlers, and the parts that they answer from. It works while `run` runs."""
+    """The handlers, and the parts that they answer from. It works while its `jobs` run."""
 
     def __init__(self, serving: Serving, services: Services, rules: Rules) -> None:
         self._serving, self._name, self._rules = serving, services.name, rules
@@ -76,11 +76,9 @@ class Api:
             Route("GET", "/readyz", self.get_readiness, {200: Probe}),
         ]
 
-    async def run(self) -> None:
-        """Follow Kafka and Redis, and publish what is posted, until cancelled."""
-        async with asyncio.TaskGroup() as tasks:
-            for part in (self._view, self._monitor, self._outbox):
-                tasks.create_task(part.run())
+    def jobs(self) -> list[Coroutine[None, None, None]]:
+        """What has to run, without end, to follow Kafka and Redis and to publish what is posted."""
+        return [*self._view.jobs(), self._monitor.run(), self._outbox.run()]
 
     async def _loaded(self) -> View:
         """A half-read topic would give old lists and false 404s, so a request waits for the rest."""

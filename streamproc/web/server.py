@@ -6,7 +6,6 @@ import logging
 import resource
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -44,15 +43,22 @@ async def serve(serving: Serving, services: Services, rules: Rules) -> None:
     stopped = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
-    working = asyncio.create_task(api.run())
-    working.add_done_callback(lambda _: stopped.set())
+    jobs = list(map(asyncio.create_task, api.jobs()))
+    for job in jobs:
+        job.add_done_callback(lambda _: stopped.set())
     await stopped.wait()
+    ended = [job for job in jobs if job.done()]
     listener.close()
     api.streams.close()
     await runner.cleanup()
-    working.cancel()
-    with suppress(asyncio.CancelledError):
-        await working
+    for job in jobs:
+        job.cancel()
+    await asyncio.wait(jobs, timeout=PATIENCE_SECONDS)
+    for job in ended:
+        failure = None if job.cancelled() else job.exception()
+        raise failure or StreamprocError(
+            "A background task ended, so the lists would go stale. Start the server again."
+        )
 
 
 def _prepare_process(connections: int) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 
 import msgspec
 from msgspec import Struct
@@ -34,7 +34,7 @@ class Reason(Struct):
 
 
 class View:
-    """Up to date while `run` runs. `problems` says why a topic cannot be read just now."""
+    """Up to date while its `jobs` run. `problems` says why a topic cannot be read just now."""
 
     def __init__(self, services: Services, max_items: int) -> None:
         self.catalog, self.journal = Catalog(max_items), Journal()
@@ -49,13 +49,14 @@ class View:
         self._changed = asyncio.Event()
         self._pulse = asyncio.Event()
 
-    async def run(self) -> None:
-        """Follow the topics until cancelled."""
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._follow(self._predictions, self._take_records))
-            tasks.create_task(self._follow(self._rankings, self._take_rankings))
-            tasks.create_task(self._follow(self._rejected, self._take_rejections))
-            tasks.create_task(self._beat())
+    def jobs(self) -> list[Coroutine[None, None, None]]:
+        """What has to run, without end, to follow the topics."""
+        return [
+            self._follow(self._predictions, self._take_records),
+            self._follow(self._rankings, self._take_rankings),
+            self._follow(self._rejected, self._take_rejections),
+            self._beat(),
+        ]
 
     async def pulse(self) -> None:
         """Wait for the next change, or the next heartbeat. Changes close together come as one."""
