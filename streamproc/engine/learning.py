@@ -7,7 +7,7 @@ from streamproc.engine.ballots import ballots_of
 from streamproc.engine.containers import USED, expect_row, expect_slot, extend, find, insert, reserve
 from streamproc.engine.keys import subkey
 from streamproc.engine.state import CREDITED, DELETED, EXPIRED, FORGOTTEN, PREDICTED, SETTLED, State
-from streamproc.jit import Array, Record, compiled, kernel, prefetch
+from streamproc.jit import Array, Record, compiled, kernel, prefetch_all
 from streamproc.models import forecast
 from streamproc.models.popularity import popularity
 from streamproc.models.profile import add_evidence, solve_lean
@@ -19,6 +19,13 @@ _AHEAD = 8
 def is_forgotten(voter: Record, ts: int) -> bool:
     """Whether something the user did at this time must leave no trace in their record."""
     return bool(voter.erased and ts <= voter.forgotten)
+
+
+@compiled
+def expect_voters(state: State, ballots: Array, at: int) -> None:
+    """On reaching this ballot of a walk from the first, start loading the voters of the next few."""
+    for ahead in range(at + _AHEAD if at else 0, min(at + _AHEAD + 1, len(ballots))):
+        prefetch_all(state.voters.rows, ballots[ahead].voter)
 
 
 @compiled
@@ -35,7 +42,7 @@ def freshen_leans(state: State) -> None:
     """Bring every voter's lean up to date."""
     stale, count = state.stale.rows, state.stale.sizes[USED]
     for at in range(count):
-        prefetch(state.voters.rows, stale[min(at + _AHEAD, count - 1)])
+        prefetch_all(state.voters.rows, stale[min(at + _AHEAD, count - 1)])
         freshen_lean(state, state.voters.rows[stale[at]])
     state.stale.sizes[USED] = state.progress[0].fresh_evidence = 0
 
@@ -61,7 +68,7 @@ def _credit_voters(state: State, lesson: Record, ballots: Array) -> None:
     is_evidence = lesson.kind == SETTLED and standing >= setup.min_votes
     ended = popularity(lesson.up, lesson.down)
     for at in range(len(ballots)):
-        prefetch(voters, ballots[min(at + _AHEAD, len(ballots) - 1)].voter)
+        expect_voters(state, ballots, at)
         ballot = ballots[at]
         voter = voters[ballot.voter]
         if is_forgotten(voter, ballot.ts):

@@ -11,7 +11,7 @@ from streamproc.engine.moderation import ban, delete, forget, hide
 from streamproc.engine.state import CHECKED_IN, FOLLOWED, LIKES, VOTES, State, fields
 from streamproc.events.table import Events
 from streamproc.events.types import BAN, CHECKIN, DELETE, FOLLOW, FORGET, HIDE, LIKE, POST, VOTE
-from streamproc.jit import Array, Record, compiled, kernel, prefetch
+from streamproc.jit import Array, Record, compiled, kernel, prefetch, prefetch_all
 
 # For each event: its keys, whether this worker applies it, and whether its item is new here.
 KEYED = np.dtype(fields(i8="item user", b1="mine unknown"), align=True)
@@ -45,7 +45,7 @@ def _expect(state: State, keyed: Array, at: int) -> None:
     expect_slot(state.items, far.item)
     expect_slot(state.voters, far.user)
     expect_row(state.voters, near.user)
-    prefetch(state.contests.rows, 2 * expect_row(state.items, near.item))
+    prefetch_all(state.contests.rows, 2 * expect_row(state.items, near.item))
     contest = state.contests.rows[2 * expect_row(state.items, keyed[following].item)]
     prefetch(state.ballots.rows, contest.block + contest.ballots)
     prefetch(state.ballot_slots.rows, 2 * contest.block + ((keyed[following].user >> 32) & (2 * contest.size - 1)))

@@ -3,7 +3,7 @@
 from streamproc.engine.ballots import ballots_of
 from streamproc.engine.containers import extend, find, insert
 from streamproc.engine.keys import subkey
-from streamproc.engine.learning import freshen_lean, freshen_leans, teach_prediction
+from streamproc.engine.learning import expect_voters, freshen_lean, freshen_leans, teach_prediction
 from streamproc.engine.state import LIKES, State
 from streamproc.jit import Record, compiled
 from streamproc.models import forecast
@@ -37,7 +37,10 @@ def _score_plainly(state: State, contest: Record, scores: Record) -> None:
     scores.count = popularity(contest.up, contest.down)
     for naive in (False, True):
         standing, total = 0, 0.0
-        for ballot in ballots:
+        for at in range(len(ballots)):
+            ballot = ballots[at]
+            if not naive:
+                expect_voters(state, ballots, at)
             if ballot.value:
                 voter = state.voters.rows[ballot.voter]
                 freshen_lean(state, voter)

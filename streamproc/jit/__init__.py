@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime nothing can be allocated, and no call pays for counting references to its arrays.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+_CACHE_LINE = 64
 
 
 def kernel(function: Function) -> Function:
@@ -46,17 +47,21 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
 
 
-@numba.extending.intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
-        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # for reading, into every cache, as data
-        arguments = [builder.bitcast(address, cgutils.voidptr_t), *flags]
-        signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments)
+def _prefetcher(most_bytes: int) -> Callable[[Array, int], None]:
+    def declare(_typing: Any, array: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+            row = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+            flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # for reading, into every cache, as data
+            signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(flag.type for flag in flags)])
+            load = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+            last = min(context.get_abi_sizeof(context.get_data_type(array.dtype)), most_bytes) - 1
+            for offset in (*range(0, last, _CACHE_LINE), last):
+                builder.call(load, [cgutils.pointer_add(builder, row, offset, cgutils.voidptr_t), *flags])
 
-    return numba.types.void(array, numba.types.int64), generate
+        return numba.types.void(array, numba.types.int64), generate
+
+    return cast(Callable[[Array, int], None], numba.extending.intrinsic(declare))
 
 
-# `prefetch(array, index)` starts loading a row that will be needed soon.
-prefetch: Callable[[Array, int], None] = _prefetch
+# `prefetch(array, index)` starts loading the first fields of a row that will be needed soon; `prefetch_all`, all.
+prefetch, prefetch_all = _prefetcher(32), _prefetcher(1024)
