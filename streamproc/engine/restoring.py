@@ -5,7 +5,6 @@ from streamproc.engine.containers import expect_row, expect_slot, find, insert
 from streamproc.engine.deadlines import schedule
 from streamproc.engine.items import contest_of
 from streamproc.engine.state import OPEN, State
-from streamproc.events.times import NEVER
 from streamproc.jit import Array, kernel
 
 
@@ -17,7 +16,7 @@ def reopen_contests(state: State, rows: Array) -> None:
         for signal in range(2):
             contest = contest_of(state, row, signal)
             if contest.stage == OPEN:
-                contest.up, contest.latest, contest.scored_up = contest.unnamed, -NEVER, -1
+                contest.up, contest.scored_up = contest.unnamed, -1
                 schedule(state, state.items.rows[row], signal)
 
 

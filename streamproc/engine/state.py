@@ -56,13 +56,13 @@ STORED_ITEM = fields(i8="key opened author venue category", i4="text_length", b1
 ITEM = record(STORED_ITEM, fields(i8="entry"))  # `entry`: no earlier journal entry mentions the item
 
 STORED_CONTEST = fields(
-    i8="first_predicted revisions",  # `revisions` has one bit for each that was made
+    i8="first_predicted revisions latest",  # a bit for each revision made; the time of the newest vote or like
     i4="unnamed credited_up credited_down next_credit",  # `unnamed`: likes with neither a user nor an id
     u1="stage credits revision credited_cases",
     b1="credited_author credited_venue enrolled",  # `enrolled`: the post counts in the histories of likes
 )
 CONTEST = record(
-    fields(i8="block latest", i4="size ballots up down"),  # `latest`: the time of its newest ballot
+    fields(i8="block", i4="size ballots up down"),
     STORED_CONTEST,
     fields(i4="scored_up scored_down", f8="score"),
 )

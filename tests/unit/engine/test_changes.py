@@ -223,6 +223,13 @@ def test_a_text_that_comes_with_a_second_post_outlasts_a_restart():
     assert items.rows["text_length"][items.present()].tolist() == [5]
 
 
+def test_an_item_with_anonymous_likes_keeps_its_score_through_a_restart():
+    kept = Kept(RULES)
+    kept.apply([engine := kept.start()], [FIRST_LIKE, post(0), *(like(minute, None) for minute in (15, 30, 45))])
+    (entry,) = engine.listed()
+    assert kept.start().listed() == [entry]
+
+
 @pytest.mark.parametrize("from_replay", [False, True])
 def test_a_state_that_makes_every_container_grow_is_rebuilt_whole(from_replay):
     log, kept = crowded_log(), Kept(RULES)
