@@ -16,6 +16,7 @@ from redis.crc import key_slot
 
 from streamproc.errors import StreamprocError, UnreachableError, UsageError
 from streamproc.settings import Services
+from streamproc.store.cancellation import heeding_cancellation
 
 _TIMEOUT_SECONDS = 10
 
@@ -30,7 +31,7 @@ class Location:
             raise UsageError("--redis is not a URL. Percent-encode any special characters in its password") from None
         self.scheme, _, self.arrangement = url.scheme.partition("+")
         self._login, _, hosts = url.netloc.rpartition("@")
-        if "@" in url.path + url.fragment:  # the password was cut short, and the rest would pass for an address
+        if "@" in url.path + url.query + url.fragment:  # a password was cut short, and would pass for an address
             raise UsageError("--redis has a password with special characters in it. Percent-encode them")
         self.hosts, self._path, self._options = hosts.split(","), url.path, dict(parse_qsl(url.query))
         self.shown = hosts or url.path
@@ -48,9 +49,14 @@ class Location:
         url = f"{self.scheme}://{login}@{host}{'' if sentinel else self._path}?{urlencode(self._options)}"
         timeouts: dict[str, Any] = {"socket_timeout": _TIMEOUT_SECONDS, "socket_connect_timeout": _TIMEOUT_SECONDS}
         try:
-            return Redis.from_url(url, protocol=2, retry=Retry(NoBackoff(), 0), **timeouts)
+            client = Redis.from_url(url, protocol=2, retry=Retry(NoBackoff(), 0), **timeouts)
+            client.connection_pool.make_connection()  # unopened, but it checks the options
         except ValueError:
             raise UsageError("--redis is not a valid URL. Percent-encode any special characters in it") from None
+        except TypeError:
+            remedy = "Check their spelling, and that TLS options go with rediss://"
+            raise UsageError(f"--redis has an unknown option among {', '.join(self._options)}. {remedy}") from None
+        return client
 
     async def primary(self) -> str:
         """The host and port to write to now."""
@@ -78,7 +84,8 @@ class Location:
     def asking(self) -> Iterator[None]:
         """Turn the client's failures into our errors. They name the host, and never the password."""
         try:
-            yield
+            with heeding_cancellation():
+                yield
         except (exceptions.AuthenticationError, exceptions.NoPermissionError):
             remedy = "Check the user and password in --redis, and the user's rights"
             raise StreamprocError(f"Redis at {self.shown} refused access. {remedy}") from None

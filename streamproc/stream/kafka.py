@@ -5,17 +5,19 @@ import logging
 import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 from zlib import crc32
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.helpers import create_ssl_context
 
 from streamproc.errors import StreamprocError, UnreachableError, UsageError
 from streamproc.events.times import DAY, MILLISECOND, wall_clock
 from streamproc.settings import Services
+from streamproc.store.cancellation import heeding_cancellation
 
 INPUTS = ("votes", "likes", "activity")
 PATIENCE_SECONDS = 15
@@ -57,22 +59,26 @@ def client_options(services: Services) -> dict[str, Any]:
 async def asking(services: Services, seconds: float | None = PATIENCE_SECONDS) -> AsyncIterator[None]:
     """Turn the client's failures, and silence for this long, into one of our errors."""
     try:
-        async with asyncio.timeout(seconds):
-            yield
+        with heeding_cancellation():
+            async with asyncio.timeout(seconds):
+                yield
     except (errors.KafkaError, OSError) as error:
         name = type(error).__name__
         if "Authoriz" in name or "Authentic" in name or "SASL" in name.upper():
             remedy = "Check the user, the password and the user's rights"
             raise StreamprocError(f"Kafka at {services.kafka} refused access ({name}). {remedy}") from None
         remedy = "Check that it is running, and the settings --kafka and --kafka-security"
+        if isinstance(error, ssl.SSLCertVerificationError):
+            name, remedy = error.verify_message.rstrip("."), "Check its certificate, and the setting --kafka-ca"
         raise UnreachableError(f"Kafka at {services.kafka} cannot be used ({name}). {remedy}") from None
 
 
 async def close_quietly(close: Any) -> None:
-    """Close a client whose broker may be gone."""
-    with suppress(Exception):
-        async with asyncio.timeout(3):
-            await close()
+    """Close a client whose broker may be gone. That takes a task of its own, as it can raise CancelledError."""
+    closing = asyncio.gather(close(), return_exceptions=True)
+    await asyncio.wait([closing], timeout=3)
+    closing.add_done_callback(lambda done: done.exception())
+    closing.cancel()
 
 
 class Kafka:
@@ -89,8 +95,18 @@ class Kafka:
         for close in (self._admin.close, self._lookup.stop, self._producer.stop):
             self._stack.push_async_callback(close_quietly, close)
         async with asking(self.services):
-            for client in (self._admin, self._lookup, self._producer):
-                await client.start()
+            try:
+                for client in (self._admin, self._lookup, self._producer):
+                    await client.start()
+            except errors.KafkaConnectionError:
+                await self._raise_cause()
+                raise
+
+    async def _raise_cause(self) -> None:
+        """Knock on the first broker again. The clients hide whether a password or a certificate was at fault."""
+        options = self._options.copy()
+        host, port, _ = collect_hosts(options.pop("bootstrap_servers"), randomize=False)[0]
+        (await create_conn(host, port, **options)).close()
 
     async def topics(self) -> set[str]:
         """The topics that exist. Asking about any other by name could make the broker create it."""

@@ -17,7 +17,7 @@ from prometheus_client import (
 
 from streamproc.errors import StreamprocError
 
-_STALLED_SECONDS = 120
+_UNREADY_SECONDS, _STALLED_SECONDS = 30, 120
 _COMMIT_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
@@ -51,7 +51,7 @@ class Monitor:
 
     @property
     def ready(self) -> bool:
-        return self._state == "ready"
+        return self._state == "ready" and time.monotonic() - self._alive_at < _UNREADY_SECONDS
 
     def report(self, state: str) -> None:
         """Say what the worker is doing. One that goes long without saying is stuck."""
@@ -64,7 +64,8 @@ class Monitor:
         return web.Response(text="ok\n")
 
     async def _readiness(self, _request: web.Request) -> web.Response:
-        return web.Response(status=200 if self.ready else 503, text=f"{self._state}\n")
+        state = "busy or stuck" if self._state == "ready" and not self.ready else self._state
+        return web.Response(status=200 if self.ready else 503, text=f"{state}\n")
 
     async def _metrics(self, _request: web.Request) -> web.Response:
         return web.Response(body=generate_latest(self.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
