@@ -15,13 +15,15 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, To
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from deploy.local import free_port
-from streamproc.settings import Services
+from streamproc.settings import Rules, Services
 from streamproc.stream.status import watch
 from tests.integration.results import Results, read_lines
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 240  # seconds; a first start compiles the engine
 QUICK = {"in_flight": "1s", "session_timeout": "3s"}
+
+_replays = {}
 
 
 class Worker:
@@ -182,6 +184,20 @@ class Deployment:
         """The items of each list as it stands in the topic, by signal, venue and category. Emptied lists too."""
         return Results.lists_of(self.read("rankings"))
 
+    def wait_for_lists(self, expected):
+        """Wait until the lists that have items are these, in any order: live scores may differ from a replay's."""
+
+        def members(lists):
+            return {name: set(items) for name, items in lists.items() if items}
+
+        self.wait(lambda: members(self.lists()) == members(expected), f"the lists to be {expected}", 60)
+
+    def refusal(self, *arguments, status=1):
+        """The message of a command that must fail. It may follow a worker's log, but is one line."""
+        lines = self.run(*arguments, status=status).stderr.splitlines()
+        assert [line for line in lines if line.startswith("streamproc: ")] == lines[-1:] != []
+        return lines[-1]
+
     def results(self, *, rescored=False):
         """What the workers have made, once the lag is 0. `rescored` allows a repeated id to differ."""
         status = self.drain()
@@ -199,9 +215,12 @@ class Deployment:
 
     def replay(self, events):
         """What a clean replay makes of these events, under the same settings."""
-        outputs = {kind: self.folder / f"replayed-{kind}.jsonl" for kind in ("out", "profiles", "rankings")}
-        self.run("replay", self.write(events), *(f"--{kind}={path}" for kind, path in outputs.items()))
-        return Results(*map(read_lines, outputs.values()))
+        log, rules = self.write(events), {key: value for key, value in self.settings.items() if hasattr(Rules, key)}
+        if (key := (hash(log.read_bytes()), *rules.items())) not in _replays:
+            outputs = {kind: self.folder / f"replayed-{kind}.jsonl" for kind in ("out", "profiles", "rankings")}
+            self.run("replay", log, *(f"--{kind}={path}" for kind, path in outputs.items()))
+            _replays[key] = Results(*map(read_lines, outputs.values()))
+        return _replays[key]
 
     def close(self):
         """End the workers, print their logs for pytest to show on a failure, and delete the name's topics."""

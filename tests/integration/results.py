@@ -1,12 +1,15 @@
 """Logs to test with, and comparing what workers made of one with its replay."""
 
+import gzip
 import json
+from pathlib import Path
 
 import pytest
 
 from streamproc.logs.simulate import Simulation, Site
 
 DAY = 86_400_000
+SHARED = Path(__file__).parents[3] / "shared"
 
 
 def read_lines(path):
@@ -16,6 +19,17 @@ def read_lines(path):
 def simulated(events=6000, seed=1, **site):
     """The events of a simulated site that ended in the past."""
     return [json.loads(line) for batch in Simulation(Site(events, seed, **site)).batches() for line in batch.lines]
+
+
+def real(name):
+    """The events of a public site's log. They are not part of the repository."""
+    if not (path := SHARED / "logs" / f"{name}.jsonl.gz").exists():
+        pytest.skip(f"{path} is absent")
+    return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+
+
+def by_item(event):
+    return str(event.get("item", event.get("user")))
 
 
 def closed(events, days=100):

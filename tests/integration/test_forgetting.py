@@ -1,0 +1,39 @@
+import pytest
+
+from deploy.local import Redis
+from tests.integration.results import closed, simulated
+
+USER = "forget-me-5f3a9c"
+
+
+def places_of(redis, text):
+    """The keys whose name or value holds the text, and "dump" if a saved dump does."""
+    with redis.client() as client:
+        places = [key for key in client.scan_iter() if text.encode() in key + (client.dump(key) or b"")]
+        client.save()
+    return places + ["dump"] * (text.encode() in (redis.folder / "dump.rdb").read_bytes())
+
+
+@pytest.mark.parametrize("begins_with", ["kafka", "history"])
+def test_a_forgotten_id_is_nowhere_in_redis_and_older_events_do_not_bring_it_back(deploy, tmp_path, begins_with):
+    log = simulated()
+    regular = max({event.get("author") for event in log} - {None}, key=[event.get("user") for event in log].count)
+    log = [{field: USER if value == regular else value for field, value in event.items()} for event in log]
+    theirs, forget = [event for event in log if USER in event.values()], {"type": "forget", "user": USER}
+    with Redis(tmp_path / "redis", config={"rdbcompression": "no"}) as redis:
+        site = deploy(redis=redis.url)
+        site.run("replay", site.write(log), "--redis", redis.url) if begins_with == "history" else site.send(log)
+        site.start(count=2)
+        assert USER in site.results().profiles
+        assert "dump" in places_of(redis, USER)
+
+        site.produce([{"type": "vote", "user": USER}, forget := forget | {"ts": log[-1]["ts"] + 1}], "activity")
+        site.drain()
+        site.wait(lambda: not places_of(redis, USER), "the id to go", 60)
+
+        site.stop()
+        site.start()
+        site.send(closed(theirs))
+        site.results().assert_same_profiles(site.replay(closed([*log, forget])))
+        assert USER not in site.replay(closed([*log, forget])).profiles
+        site.wait(lambda: not places_of(redis, USER), "the id to stay away", 60)
