@@ -24,8 +24,9 @@ def run(arguments: Namespace) -> int:
 
     from streamproc.events.decode import decode
     from streamproc.stream.intake import Input
+    from streamproc.stream.job import Job
     from streamproc.stream.kafka import INPUTS
-    from streamproc.stream.worker import Job, Worker
+    from streamproc.stream.worker import Worker
 
     inputs = {services.topic(role): Input(decode, "earliest") for role in INPUTS}
     inputs |= {source.topic: Input(source.decode, source.start) for source in sources}

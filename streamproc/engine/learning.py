@@ -60,31 +60,42 @@ def _erase(state: State, key: int, ts: int) -> None:
 
 
 @compiled
-def _credit_voters(state: State, lesson: Record, ballots: Array) -> None:
-    setup, progress, voters = state.setup[0], state.progress[0], state.voters.rows
+def _era(voter: Record) -> int:
+    return int(voter.forgotten % 32_749 + 1 if voter.erased else 0)
+
+
+@compiled
+def _credit_voter(state: State, lesson: Record, row: int, before: int, value: int) -> None:
+    setup, progress, voter = state.setup[0], state.progress[0], state.voters.rows[row]
     standing = lesson.up + lesson.down
-    takes_back = lesson.was_up + lesson.was_down >= setup.early_votes
-    credits = (lesson.kind == CREDITED or lesson.kind == SETTLED) and standing >= setup.early_votes
-    is_evidence = lesson.kind == SETTLED and standing >= setup.min_votes
-    ended = popularity(lesson.up, lesson.down)
+    if before and lesson.was_up + lesson.was_down >= setup.early_votes:
+        forecast.credit_voter(voter, before, lesson.was_up, lesson.was_down, -1)
+    if value and (lesson.kind == CREDITED or lesson.kind == SETTLED) and standing >= setup.early_votes:
+        forecast.credit_voter(voter, value, lesson.up, lesson.down, 1)
+    if value and lesson.kind == SETTLED and standing >= setup.min_votes:
+        progress.profiled += voter.evidence == 0
+        progress.fresh_evidence += 1
+        add_evidence(voter, value * popularity(lesson.up, lesson.down))
+        if not voter.stale:
+            voter.stale = True
+            state.stale.rows[extend(state.stale, 1)] = row
+
+
+@compiled
+def _credit_voters(state: State, lesson: Record, contest: Record) -> None:
+    """Credit the contest's voters, and mark for other workers which they were."""
+    ballots = ballots_of(state, contest)
     for at in range(len(ballots)):
         expect_voters(state, ballots, at)
         ballot = ballots[at]
-        voter = voters[ballot.voter]
-        if is_forgotten(voter, ballot.ts):
-            continue
-        before = ballot.before if ballot.credits == lesson.credits else ballot.value
-        if takes_back and before:
-            forecast.credit_voter(voter, before, lesson.was_up, lesson.was_down, -1)
-        if credits and ballot.value:
-            forecast.credit_voter(voter, ballot.value, lesson.up, lesson.down, 1)
-        if is_evidence and ballot.value:
-            progress.profiled += voter.evidence == 0
-            progress.fresh_evidence += 1
-            add_evidence(voter, ballot.value * ended)
-            if not voter.stale:
-                voter.stale = True
-                state.stale.rows[extend(state.stale, 1)] = ballot.voter
+        voter = state.voters.rows[ballot.voter]
+        before = ballot.before if ballot.credits == contest.credits else ballot.value
+        if (before or ballot.value) and not is_forgotten(voter, ballot.ts):
+            _credit_voter(state, lesson, ballot.voter, before, ballot.value)
+            if state.setup[0].shared:
+                mark = state.lesson_ballots.rows[extend(state.lesson_ballots, 1)]
+                mark.key, mark.era, mark.before, mark.value = ballot.key, _era(voter), before, ballot.value
+                lesson.ballots += 1
 
 
 @compiled
@@ -108,13 +119,13 @@ def _credit_item(state: State, lesson: Record, cases: Array) -> None:
 
 
 @compiled
-def _learn(state: State, lesson: Record, ballots: Array, cases: Array) -> None:
+def _learn(state: State, lesson: Record, cases: Array) -> None:
+    """Learn what a lesson says of anything but its voters."""
     if lesson.kind == FORGOTTEN:
         _erase(state, lesson.author, lesson.since)
     elif lesson.kind == PREDICTED:
         forecast.notice(state.site[0], cases[0])
     else:
-        _credit_voters(state, lesson, ballots)
         _credit_item(state, lesson, cases)
 
 
@@ -132,15 +143,11 @@ def _attach_case(state: State, lesson: Record, case: Record) -> None:
 
 
 @compiled
-def _give(state: State, lesson: Record, ballots: Array) -> None:
+def _give(state: State, lesson: Record) -> None:
     """Learn the newest lesson, and keep it if others need it."""
     end = state.lesson_cases.sizes[USED]
-    _learn(state, lesson, ballots, state.lesson_cases.rows[end - lesson.cases : end])
-    if state.setup[0].shared:
-        lesson.ballots, first = len(ballots), extend(state.lesson_ballots, len(ballots))
-        for at in range(len(ballots)):
-            state.lesson_ballots.rows[first + at] = ballots[at]
-    else:
+    _learn(state, lesson, state.lesson_cases.rows[end - lesson.cases : end])
+    if not state.setup[0].shared:
         state.lessons.sizes[USED] = state.lesson_cases.sizes[USED] = 0
 
 
@@ -156,13 +163,14 @@ def teach_tally(state: State, item: Record, contest: Record, kind: int) -> None:
     lesson.was_venue = item.venue if contest.credited_venue else 0
     lesson.was_up, lesson.was_down = contest.credited_up, contest.credited_down
     lesson.up, lesson.down = contest.up, contest.down
-    lesson.credits, lesson.credited_cases = contest.credits, contest.credited_cases
+    lesson.credited_cases = contest.credited_cases
     for revision in range(contest.revision + 1 if contest.revisions else 0):
         _attach_case(state, lesson, state.cases.rows[find(state.cases, subkey(item.key, revision))])
     contest.credited_up, contest.credited_down, contest.credited_cases = contest.up, contest.down, lesson.cases
     contest.credited_author, contest.credited_venue = item.author != 0, item.venue != 0
+    _credit_voters(state, lesson, contest)
     contest.credits += 1
-    _give(state, lesson, ballots_of(state, contest))
+    _give(state, lesson)
 
 
 @compiled
@@ -170,7 +178,7 @@ def teach_prediction(state: State, case: Record) -> None:
     """Tell the forecast of a prediction it made."""
     lesson = _new_lesson(state, PREDICTED)
     _attach_case(state, lesson, case)
-    _give(state, lesson, state.ballots.rows[:0])
+    _give(state, lesson)
 
 
 @compiled
@@ -178,21 +186,24 @@ def teach_erasure(state: State, user: int, ts: int) -> None:
     """Erase what is known of a user."""
     lesson = _new_lesson(state, FORGOTTEN)
     lesson.author, lesson.since = user, ts
-    _give(state, lesson, state.ballots.rows[:0])
+    _give(state, lesson)
 
 
 @kernel
-def learn_lessons(state: State, lessons: Array, ballots: Array, cases: Array, done: Array) -> bool:
-    """Learn stored lessons. `done` counts the lessons, ballots and cases behind; false asks for room."""
-    last = len(ballots) - 1
+def learn_lessons(state: State, lessons: Array, marks: Array, cases: Array, done: Array) -> bool:
+    """Learn stored lessons. `done` counts the lessons, marks and cases behind; false asks for room."""
+    voters, last = state.voters, len(marks) - 1
     while done[0] < len(lessons):
         lesson = lessons[done[0]]
-        if state.alarm[0] or not (reserve(state.voters, lesson.ballots) and reserve(state.stale, lesson.ballots)):
+        if state.alarm[0] or not (reserve(voters, lesson.ballots) and reserve(state.stale, lesson.ballots)):
             return False
         for at in range(done[1], done[1] + lesson.ballots):
-            expect_slot(state.voters, ballots[min(at + 2 * _AHEAD, last)].key)
-            expect_row(state.voters, ballots[min(at + _AHEAD, last)].key)
-            ballots[at].voter = insert(state.voters, ballots[at].key)
-        _learn(state, lesson, ballots[done[1] : done[1] + lesson.ballots], cases[done[2] : done[2] + lesson.cases])
+            expect_slot(voters, marks[min(at + 2 * _AHEAD, last)].key)
+            prefetch_all(voters.rows, expect_row(voters, marks[min(at + _AHEAD, last)].key))
+            mark = marks[at]
+            row = insert(voters, mark.key)
+            if mark.era == _era(voters.rows[row]):  # or else its worker has since erased what this taught it
+                _credit_voter(state, lesson, row, mark.before, mark.value)
+        _learn(state, lesson, cases[done[2] : done[2] + lesson.cases])
         done[0], done[1], done[2] = done[0] + 1, done[1] + lesson.ballots, done[2] + lesson.cases
     return True

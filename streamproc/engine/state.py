@@ -70,6 +70,8 @@ CONTEST = record(
 # `before` is the value as last credited, if `credits` equals the contest's; otherwise `value` is.
 STORED_BALLOT = fields(i8="key ts", i1="value before", u1="credits")
 BALLOT = record(STORED_BALLOT, fields(i4="voter"))
+# A ballot in a lesson. `era` stands for the last erasure of its voter that the teaching worker knew of.
+MARK = np.dtype(fields(i8="key", i2="era", i1="before value"))
 BALLOT_NOTE = np.dtype(fields(i8="item", u1="signal", b1="by_user") + STORED_BALLOT)
 
 VOTER = record(
@@ -88,7 +90,7 @@ LESSON = record(
     fields(
         i8="author venue was_author was_venue since",
         i4="was_up was_down up down ballots",
-        u1="kind credits cases credited_cases",
+        u1="kind cases credited_cases",
     )
 )
 NAMING = record(fields(i8="key ts span"))
@@ -205,7 +207,7 @@ def new_state(rules: Rules, secret: bytes, shards: int) -> State:
         "trails": STEP,
         "stale": "i4",
         "lessons": LESSON,
-        "lesson_ballots": BALLOT,
+        "lesson_ballots": MARK,
         "lesson_cases": CASE,
         "changed_items": "i4",
         "changed_contests": "i4",

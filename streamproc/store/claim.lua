@@ -1,6 +1,9 @@
+#!lua
 -- Take over shards and partitions. From here on, no commit of their last owners is accepted.
+-- The first line makes a full server refuse the script before it starts.
 -- ARGV: the meta that the worker expects, its token, then what it claims.
 
+local meta, owners, turns, best, counts, shards, partitions, outbox = unpack(KEYS)
 if redis.call('GET', meta) ~= ARGV[1] then
   return false
 end
@@ -21,4 +24,5 @@ for _, worker in ipairs(redis.call('HKEYS', turns)) do
   end
 end
 redis.call('HINCRBY', counts, 'lists', 1)
-return {redis.call('HGETALL', shards), redis.call('HGETALL', partitions), redis.call('HGETALL', outbox)}
+local commits = redis.call('HINCRBY', counts, 'commits', 1)
+return {commits, redis.call('HGETALL', shards), redis.call('HGETALL', partitions), redis.call('HGETALL', outbox)}

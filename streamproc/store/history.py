@@ -11,7 +11,8 @@ from streamproc.engine.engine import Engine
 from streamproc.errors import StreamprocError
 from streamproc.events.table import SIZE_BITS, SIZE_MASK
 from streamproc.settings import Rules, Services
-from streamproc.store.commits import Claim, Commit, FencedError, split
+from streamproc.store.claims import FencedError, claiming
+from streamproc.store.commits import Commit, split
 from streamproc.store.connection import connect_redis
 from streamproc.store.layout import JOURNALS, SHARDS, ShardState, new_meta, pack, read_meta
 from streamproc.store.removal import remove_state
@@ -48,11 +49,11 @@ class History:
             raise StreamprocError("The state in Redis was reset or lost during the load. Run it again") from None
 
     async def _save(self, rejected: int, accepted: int) -> None:
-        async with connect_redis(self._services) as connection:
-            claim = Claim(connection, self._meta, [str(shard) for shard in range(SHARDS)])
-            await claim.take()
+        shards = [str(shard) for shard in range(SHARDS)]
+        async with connect_redis(self._services) as connection, claiming(connection, shards) as claim:
+            await claim.take(self._meta)
             for commit in self._commits(rejected, accepted):
-                await claim.commit(commit, 0, None, has_peers=False)
+                await claim.commit(commit)
 
     def _commits(self, rejected: int, accepted: int) -> Iterator[Commit]:
         engine, progress = self.engine, self.engine.state.progress[0].copy()
@@ -63,8 +64,8 @@ class History:
             for name in sorted(notes.arrays, key="items".__ne__):  # a journal is kept from its items' first notes on
                 rows = notes.arrays[name]
                 for start in range(0, len(rows), _ROWS):
-                    yield _commit_of("XADD", JOURNALS[shard], pack({name: rows[start : start + _ROWS]}, {}))
-            yield _commit_of("XADD", JOURNALS[shard], pack({}, notes.names))
+                    yield Commit(notes=[(JOURNALS[shard], pack({name: rows[start : start + _ROWS]}, {}))])
+            yield Commit(notes=[(JOURNALS[shard], pack({}, notes.names))])
         for start in range(0, len(closed), _ROWS):
             commit = Commit()
             commit.write_each("SADD", "closed", split(closed[start : start + _ROWS]))
@@ -95,12 +96,6 @@ class History:
         commit.write("SET", "meta", msgspec.json.encode(meta))
         commit.write("DEL", "owners")
         yield commit
-
-
-def _commit_of(command: str, key: str, *arguments: object) -> Commit:
-    commit = Commit()
-    commit.write(command, key, *arguments)
-    return commit
 
 
 def begin_history(services: Services, rules: Rules) -> History:

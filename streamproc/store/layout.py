@@ -16,12 +16,11 @@ from streamproc.store.connection import Connection
 FORMAT = 1
 SHARDS = 16
 
-# Scripts receive these in this order, under these names, and then one journal for each shard.
-KEYS = (
-    *("meta", "counts", "owners", "turns", "partitions", "shards", "log", "outbox", "best", "topics", "spread"),
-    *("lessons", "snapshot", "draft", "switches", "closed", "labels", "names", "forgotten"),
-)
 JOURNALS = tuple(f"journal:{shard}" for shard in range(SHARDS))
+KEYS = (
+    *("meta", "counts", "owners", "turns", "partitions", "topics", "shards", "log", "outbox", "best", "spread"),
+    *("lessons", "snapshot", "draft", "switches", "closed", "labels", "names", "forgotten", *JOURNALS),
+)
 
 
 class Meta(msgspec.Struct, frozen=True):

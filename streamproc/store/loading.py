@@ -9,22 +9,24 @@ import numpy as np
 from streamproc.engine.changes import Notes, learn, restore_items, restore_rows, restore_snapshot, stored_types
 from streamproc.engine.engine import Engine
 from streamproc.jit import Array
-from streamproc.store.commits import FencedError, split
+from streamproc.store.claims import FencedError, position_id
+from streamproc.store.commits import split
 from streamproc.store.connection import Connection
 from streamproc.store.layout import JOURNALS, unpack
 
 _PAGE_BYTES = 8 << 20
 
 
-async def _pages(connection: Connection, key: str, first: int = 0) -> AsyncIterator[list[tuple[int, bytes]]]:
+async def _pages(connection: Connection, key: str, start: str = "-") -> AsyncIterator[list[tuple[int, bytes]]]:
     """A stream's entries, as positions and blobs, a few megabytes at a time."""
-    start, count = str(first), 16
+    count = 16
     while True:
         with connection.asking():
             page = await connection.redis.xrange(connection.key(key), start, "+", count)
         if not page:
             return
-        entries = [(int(position.partition(b"-")[0]), fields[b""]) for position, fields in page]
+        # Of the two numbers of an id, a journal counts in the first, and other streams in the second.
+        entries = [(int(name.split(b"-")[key not in JOURNALS]), fields[b""]) for name, fields in page]
         yield entries
         start = "(" + page[-1][0].decode()
         count = min(2 * count, 4096) if sum(len(blob) for _, blob in entries) < _PAGE_BYTES else max(count // 2, 1)
@@ -56,7 +58,7 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
             raise FencedError
         await asyncio.to_thread(restore_snapshot, engine, piece)
         learned, index = position, index + 1
-    async for page in _pages(connection, "lessons", learned + 1):
+    async for page in _pages(connection, "lessons", position_id(learned + 1)):
         if page[-1][0] != learned + len(page):
             raise FencedError
         await asyncio.to_thread(learn_stored, engine, [blob for _, blob in page])
@@ -80,6 +82,15 @@ async def load_shards(connection: Connection, engine: Engine, shards: Collection
     switches = np.frombuffer(b"".join(stored.values()), types["switches"])
     restore_rows(engine, "switches", switches.compress(np.isin(switches["shard"], list(shards))))
     engine.labels = {int(key): name.decode() for key, name in (await read_hash(connection, "labels")).items()}
+
+
+async def read_entry(connection: Connection, position: int) -> bytes:
+    """One entry of the log."""
+    with connection.asking():
+        found = await connection.redis.xrange(connection.key("log"), position_id(position), position_id(position))
+    if not found:
+        raise FencedError
+    return bytes(found[0][1][b""])
 
 
 async def read_hash(connection: Connection, key: str) -> dict[bytes, bytes]:

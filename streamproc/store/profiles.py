@@ -8,7 +8,7 @@ from streamproc.engine.profiles import profiles_of
 from streamproc.errors import StreamprocError
 from streamproc.events.records import Profile
 from streamproc.settings import Rules, Services
-from streamproc.store.commits import FencedError
+from streamproc.store.claims import FencedError
 from streamproc.store.connection import connect_redis
 from streamproc.store.layout import SHARDS, read_meta, require_whole
 from streamproc.store.loading import load_learned, read_hash

@@ -31,7 +31,7 @@ def write_piece(commit: Commit, piece: bytes, *, first: bool) -> None:
 
 def finish_draft(commit: Commit, position: int, lesson_bytes: int) -> None:
     """Make the draft the snapshot. It holds the lessons up to this position, which came to so many bytes."""
-    commit.write("RENAME", "snapshot")
+    commit.snapshot_is_whole = True
     commit.set_fields("counts", {"snapshot": position, "snapshot_bytes": lesson_bytes})
 
 

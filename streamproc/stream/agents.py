@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import faust
 
+from streamproc.errors import UnreachableError
+
 Result = TypeVar("Result")
 
 for _library in ("faust", "mode", __name__):
@@ -50,8 +52,8 @@ class Stage:
                 working = asyncio.ensure_future(work())
                 done.add_done_callback(lambda _, working=working: working.cancel())
                 await asyncio.wait([working])
-                if not (done.done() or working.cancelled()):
-                    failure = working.exception()
+                failure = UnreachableError("A connection was closed") if working.cancelled() else working.exception()
+                if not done.done():
                     done.set_exception(failure) if failure else done.set_result(working.result())
 
     async def ask(self, work: Callable[[], Awaitable[Result]]) -> Result:

@@ -1,12 +1,12 @@
 """Fetching batches at offsets that the caller keeps.
 
 aiokafka's consumer spends about a microsecond dressing up each message, which is as much as the rest of a worker
-spends on it. This uses its client and its batch reader, and hands over the reader's own records.
+spends on it. This uses its client and its batch reader, and takes only the values.
 """
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 
@@ -25,11 +25,12 @@ _WAIT_MS, _SHORT_WAIT_MS = 250, 5
 
 
 class Fetched(NamedTuple):
-    """Messages of one partition, each with a key, a value and an offset; and the offset that follows them."""
+    """The values of one partition's messages, and the offset that follows them. Their own offsets cost extra."""
 
     partition: TopicPartition
-    messages: list[Any]
+    values: list[bytes | None]
     next_offset: int
+    offsets: Callable[[], list[int]]
 
 
 class OffsetGoneError(StreamprocError):
@@ -37,24 +38,34 @@ class OffsetGoneError(StreamprocError):
 
 
 class _Reader(PartitionRecords):  # type: ignore[misc]
-    """Reads whole batches, leaving out control records and aborted transactions."""
+    """Reads a response's batches, leaving out control records and aborted transactions."""
 
     next_fetch_offset: int
 
-    def read(self) -> list[Any]:
-        messages: list[Any] = []
+    def __init__(self, partition: TopicPartition, batches: bytes, aborted: Any, start: int) -> None:
+        super().__init__(partition, MemoryRecords(batches), aborted, start, None, None, True, READ_COMMITTED)
+        self._records_iterator = None  # it would hold the response in a reference cycle
+
+    def batches(self) -> Iterator[Iterable[Any]]:
         while self._records.has_next():
-            batch = self._records.next_batch()
+            batch, start = self._records.next_batch(), self.next_fetch_offset
             if not batch.validate_crc():
                 raise errors.CorruptRecordException(str(self._tp))
             self._consume_aborted_up_to(batch.base_offset)
             if batch.is_control_batch:
                 self._aborted_producers.discard(batch.producer_id)  # either marker ends the producer's transaction
             elif not (batch.is_transactional and batch.producer_id in self._aborted_producers):
-                start = self.next_fetch_offset
-                messages += batch if batch.base_offset >= start else (one for one in batch if one.offset >= start)
-            self.next_fetch_offset = max(self.next_fetch_offset, batch.next_offset)
-        return messages
+                yield batch if batch.base_offset >= start else [one for one in batch if one.offset >= start]
+            self.next_fetch_offset = max(start, batch.next_offset)
+
+
+def _read(partition: TopicPartition, batches: bytes, aborted: Any, start: int) -> Fetched:
+    def offsets() -> list[int]:
+        return [one.offset for batch in _Reader(partition, batches, aborted, start).batches() for one in batch]
+
+    reader = _Reader(partition, batches, aborted, start)
+    values = [one.value for batch in reader.batches() for one in batch]
+    return Fetched(partition, values, reader.next_fetch_offset, offsets)
 
 
 class Fetcher:
@@ -65,7 +76,7 @@ class Fetcher:
     ) -> None:
         self._services, self._client, self._wake = services, client, wake
         self.offsets = dict(offsets)  # the next to take
-        self.ready: dict[TopicPartition, _Reader] = {}
+        self.ready: dict[TopicPartition, tuple[bytes, Any]] = {}  # batches, and the aborted transactions among them
         self.requests: dict[int | None, asyncio.Task[None]] = {}  # by broker
         self._failure: BaseException | None = None
 
@@ -74,11 +85,10 @@ class Fetcher:
         if self._failure:
             raise self._failure
         taken = []
-        async with asking(self._services, None):
-            for partition in list(filter(wanted, self.ready)):
-                reader = self.ready.pop(partition)
-                taken.append(Fetched(partition, reader.read(), reader.next_fetch_offset))
-                self.offsets[partition] = reader.next_fetch_offset
+        if chosen := list(filter(wanted, self.ready)):
+            async with asking(self._services, None):
+                taken = [_read(partition, *self.ready.pop(partition), self.offsets[partition]) for partition in chosen]
+            self.offsets.update((batch.partition, batch.next_offset) for batch in taken)
         self._request()
         return taken
 
@@ -129,8 +139,7 @@ class Fetcher:
                     raise failure(topic)
                 answered &= not code
                 if batches and asked[partition] == self.offsets[partition]:
-                    settings = (asked[partition], None, None, True, READ_COMMITTED)
-                    self.ready[partition] = _Reader(partition, MemoryRecords(batches), aborted, *settings)
+                    self.ready[partition] = batches, aborted
         return answered
 
 

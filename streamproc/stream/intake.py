@@ -52,11 +52,12 @@ class Intake:
     async def take(self, batches: list[Fetched]) -> Taken:
         """Decode the batches."""
         runs, rejections, moved, now = [], list[Rejection](), {}, wall_clock()
-        for partition, messages, next_offset in batches:
+        for partition, values, next_offset, offsets_of in batches:
             topic, number = partition
-            decoded = self._inputs[topic].decode([message.value for message in messages], now, self._timezone)
+            decoded = self._inputs[topic].decode(values, now, self._timezone)
+            offsets = offsets_of() if decoded.refusals else []
             rejections += (
-                Rejection(reason=reason, raw=raw, topic=topic, partition=number, offset=messages[place].offset)
+                Rejection(reason=reason, raw=raw, topic=topic, partition=number, offset=offsets[place])
                 for place, reason, raw in decoded.refusals
             )
             name = partition_field(topic, number)

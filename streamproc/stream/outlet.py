@@ -41,14 +41,14 @@ class Outlet:
 
     def __init__(self, kafka: Kafka, agents: Agents) -> None:
         self._kafka, self._agents = kafka, agents
-        self._sent: deque[tuple[int, asyncio.Future[None]]] = deque()
+        self._sent: deque[tuple[str, asyncio.Future[None]]] = deque()
 
-    async def send(self, commit: int, parcel: Parcel) -> None:
-        """Publish the parcel of a commit. This waits only while Kafka is several parcels behind."""
+    async def send(self, field: str, parcel: Parcel) -> None:
+        """Publish the parcel in this field of the outbox. This waits only while Kafka is several parcels behind."""
         if len(self._sent) >= _MOST_UNACKNOWLEDGED:
             await self._sent[-_MOST_UNACKNOWLEDGED][1]
         before = self._sent[-1][1] if self._sent else None
-        self._sent.append((commit, await self._agents.publish.send(self._publisher(parcel, before))))
+        self._sent.append((field, await self._agents.publish.send(self._publisher(parcel, before))))
 
     def _publisher(self, parcel: Parcel, before: asyncio.Future[None] | None) -> Callable[[], Awaitable[None]]:
         async def publish() -> None:
@@ -69,7 +69,7 @@ class Outlet:
         """Take acknowledged parcels out of the outbox. Raises what made one fail."""
         acknowledged = []
         while self._sent and self._sent[0][1].done():
-            number, sending = self._sent.popleft()
+            field, sending = self._sent.popleft()
             sending.result()
-            acknowledged.append(number)
+            acknowledged.append(field)
         commit.write_each("HDEL", "outbox", acknowledged)

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections import defaultdict
+from contextlib import suppress
 from itertools import chain
 
 import msgspec
 import orjson
 
 from streamproc.engine.lists import Listed, ListName, best, ranking
+from streamproc.events.records import Signal
 from streamproc.store.commits import Commit
 from streamproc.store.connection import Connection
 from streamproc.store.layout import SHARDS
@@ -24,28 +26,31 @@ _encode = msgspec.json.Encoder().encode
 _decode_best = msgspec.msgpack.Decoder(list[Listed]).decode
 
 
+class _Shown(msgspec.Struct):
+    signal: Signal
+    venue: str | None
+    category: str | None
+    items: msgspec.Raw
+
+
+_decode_shown = msgspec.json.Decoder(_Shown).decode
+
+
 async def lists_in_topic(kafka: Kafka) -> set[ListName]:
     """The lists whose last record has items. Redis cannot say: it may have fallen back, or been rebuilt."""
     partitions = await kafka.partitions([kafka.services.topic("rankings")])
     starts, ends = await kafka.offsets(partitions, "earliest"), await kafka.offsets(partitions, "latest")
-    last, arrived = dict[bytes, bytes | None](), asyncio.Event()
+    shown, arrived = dict[ListName, bool](), asyncio.Event()
     async with fetching(kafka.services, starts, arrived.set) as fetcher:
         while True:
             arrived.clear()
-            for batch in await fetcher.take(lambda _: True):
-                last |= {message.key: message.value for message in batch.messages}
+            for value in chain.from_iterable(batch.values for batch in await fetcher.take(lambda _: True)):
+                with suppress(msgspec.DecodeError):  # not ours
+                    record = _decode_shown(value or b"")
+                    shown[record.signal, record.venue, record.category] = len(record.items) > len(b"[]")
             if all(fetcher.offsets[partition] >= end for partition, end in ends.items()):
-                break
+                return {name for name, has_items in shown.items() if has_items}
             await arrived.wait()
-    names = set()
-    for value in filter(None, last.values()):
-        try:
-            record = orjson.loads(value)
-            if record["items"]:
-                names.add((record["signal"], record["venue"], record["category"]))
-        except (ValueError, KeyError, TypeError):  # not ours
-            continue
-    return names
 
 
 class Ranker:
@@ -69,7 +74,8 @@ class Ranker:
 
     async def learn_topic(self) -> None:
         """Find out which lists the topic shows. Nothing is published before this."""
-        self._published = dict.fromkeys(await lists_in_topic(self._kafka))
+        if self.leads:
+            self._published = dict.fromkeys(await lists_in_topic(self._kafka))
 
     def pause(self, version: int) -> float | None:
         """Seconds until the lists should be made again, or None if nothing has changed."""
@@ -106,6 +112,6 @@ class Ranker:
     def add_to(self, commit: Commit) -> dict[bytes, bytes]:
         """Add this worker's best items to a commit, and give the messages to publish once it has succeeded."""
         commit.set_fields("best", self._to_store)
-        commit.count(lists=bool(self._to_store) + 0)
+        commit.count(lists=int(bool(self._to_store)))
         messages, self._to_store, self._to_publish = self._to_publish, {}, {}
         return messages

@@ -14,10 +14,11 @@ from streamproc.events.records import ItemRecord
 from streamproc.events.times import wall_clock
 from streamproc.events.types import CHECKIN, FOLLOW, LIKE
 from streamproc.settings import Rules
-from streamproc.store.commits import Commit, FencedError, Standing
+from streamproc.store.claims import Standing
+from streamproc.store.commits import Commit
 from streamproc.store.connection import Connection
 from streamproc.store.layout import JOURNALS, SHARDS, Meta, ShardState
-from streamproc.store.loading import find_closed, learn_stored, load_learned, load_shards, read_fields
+from streamproc.store.loading import find_closed, learn_stored, load_learned, load_shards, read_entry
 from streamproc.stream.pool import Entry, Pool
 
 _SEEN = ("now", "posts_seen", "votes_seen", "likes_seen")
@@ -49,11 +50,8 @@ class Scorer:
         """Read the shards, and all that has been learned, from Redis."""
         self.learned = await load_learned(self._connection, self.engine)
         await load_shards(self._connection, self.engine, self.shards)
-        held = sorted(self._start.held)
-        for position, blob in zip(held, await read_fields(self._connection, "log", held), strict=True):
-            if blob is None:
-                raise FencedError
-            self.pool.add(position, Entry.unpacked(blob).run, self._start.held[position])
+        for position, gone in sorted(self._start.held.items()):
+            self.pool.add(position, Entry.unpacked(await read_entry(self._connection, position)).run, gone)
 
     async def learn(self, standing: Standing, entries: Sequence[Entry]) -> None:
         """Learn other workers' lessons. The engine then holds exactly those that are in Redis."""

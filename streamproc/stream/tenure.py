@@ -7,24 +7,21 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 
 import msgspec
 
 from streamproc.engine.profiles import spread_of
 from streamproc.events.times import NEVER, SECOND
-from streamproc.store.commits import Claim, Commit, Standing
-from streamproc.store.connection import Connection
+from streamproc.store.claims import Claim, Standing, position_id
+from streamproc.store.commits import Commit
 from streamproc.store.layout import SHARDS, ShardState, partition_field
 from streamproc.store.loading import read_fields
 from streamproc.store.snapshots import Snapshots
-from streamproc.stream.agents import Agents
-from streamproc.stream.clock import StreamClock, Surveys, Tick
+from streamproc.stream.clock import StreamClock, Tick
 from streamproc.stream.fetching import Fetcher
 from streamproc.stream.intake import Intake, Taken
-from streamproc.stream.kafka import Kafka
-from streamproc.stream.monitor import Monitor
+from streamproc.stream.job import Session
 from streamproc.stream.outlet import Outlet, Parcel
 from streamproc.stream.pool import Entry, Run
 from streamproc.stream.ranker import Ranker
@@ -37,18 +34,6 @@ _STEP_SHARE, _LEAST_STEP, _MOST_STEP = 1 / 50, 128, 65_536
 _PEER_POLL_SECONDS = 0.01
 _UPKEEP_SECONDS = 2.0
 _BACKLOG_EVENTS = 10_000
-
-
-@dataclass(frozen=True)
-class Session:
-    """What a worker has for as long as its connections last."""
-
-    kafka: Kafka
-    connection: Connection
-    agents: Agents
-    monitor: Monitor
-    surveys: Surveys
-    wake: asyncio.Event
 
 
 class Tenure:
@@ -66,6 +51,7 @@ class Tenure:
         self._slowest = ShardState()
         self._ranking: asyncio.Future[None] | None = None
         self._upkeep_due = 0.0
+        self._in_log = set(scorer.pool.held)  # entries that this worker has seen, and not yet deleted
 
     async def run(self, goes_on: Callable[[], bool]) -> None:
         """Take turns while `goes_on` says so."""
@@ -117,12 +103,12 @@ class Tenure:
         self._add_reading(commit, taken, parcel, is_news)
         self._add_upkeep(commit)
         with session.monitor.commit_seconds.time():
-            standing = await self._claim.commit(commit, scorer.cursor, scorer.learned, has_peers=self._has_peers)
+            standing = await self._claim.commit(commit, (scorer.cursor, scorer.learned), has_peers=self._has_peers)
         self._take_standing(standing, state)
         self._measure(taken, parcel, late)
 
         if commit.records:
-            await self.outlet.send(standing.counts["commits"], parcel)
+            await self.outlet.send(standing.parcel, parcel)
         if lists:
             topic = session.kafka.services.topic("rankings")
             self._ranking = await session.agents.rank.send(
@@ -160,16 +146,17 @@ class Tenure:
         if self._standing is None:
             return
         cursor, held = self._slowest.cursor, self._slowest.held
-        commit.write_each(
-            "HDEL", "log", (entry for entry in self._standing.log if entry <= cursor and entry not in held)
-        )
+        finished = {position for position in self._in_log if position <= cursor and position not in held}
+        commit.write_each("XDEL", "log", map(position_id, finished))
+        self._in_log -= finished
         if time.monotonic() < self._upkeep_due:
             return
         began = time.monotonic()
         self._scorer.trim_journals(commit)
+        commit.write("XTRIM", "log", "MINID", position_id(min([cursor + 1, *held])))  # what crashed workers left
         if self.ranker.leads:
             learned = [state.lessons for state in self._standing.shards.values()]
-            commit.write("XTRIM", "lessons", "MINID", min([self._count("snapshot"), *learned]) + 1)
+            commit.write("XTRIM", "lessons", "MINID", position_id(min([self._count("snapshot"), *learned]) + 1))
             commit.write("SET", "spread", msgspec.json.encode(spread_of(self._scorer.engine.state)))
         self._upkeep_due = began + max(_UPKEEP_SECONDS, 100 * (time.monotonic() - began))
 
@@ -177,6 +164,7 @@ class Tenure:
         self._standing, self.committed_offsets = standing, dict(self._fetcher.offsets)
         self._slowest = min(standing.shards.values(), key=lambda state: state.cursor, default=own)
         self._intake.partitions |= standing.partitions
+        self._in_log.update(range(own.cursor + 1, standing.counts.get("log", 0) + 1))
 
     def _lag(self) -> int:
         ends = self._session.surveys.last.ends

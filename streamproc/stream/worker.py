@@ -5,35 +5,29 @@ import gc
 import logging
 import signal
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
 from threading import Thread
-from typing import Any
 
-import msgspec
 from aiokafka import TopicPartition
 
 from streamproc.engine.warming import compile_kernels
 from streamproc.errors import StreamprocError, UnreachableError
 from streamproc.events.times import wall_clock
-from streamproc.settings import Rules, Services, Timing
-from streamproc.store.commits import Claim, Commit, FencedError
+from streamproc.store.claims import FencedError
 from streamproc.store.connection import connect_redis
-from streamproc.store.layout import PartitionState, open_state, partition_field
+from streamproc.store.layout import open_state, partition_field
 from streamproc.stream.agents import Agents, running_agents
 from streamproc.stream.clock import Survey, Surveys
-from streamproc.stream.fetching import OffsetGoneError, fetching
-from streamproc.stream.gaps import describe_gap, gaps
-from streamproc.stream.intake import Input, Intake
+from streamproc.stream.fetching import OffsetGoneError
+from streamproc.stream.job import Job, Session
 from streamproc.stream.kafka import connect
 from streamproc.stream.membership import Membership, joining
 from streamproc.stream.monitor import Monitor
-from streamproc.stream.offsets import begin_topics, stored_offsets
-from streamproc.stream.outlet import Parcel
-from streamproc.stream.scoring import Scorer
-from streamproc.stream.tenure import Session, Tenure
+from streamproc.stream.supervision import supervise
+from streamproc.stream.takeover import taking_over
+from streamproc.stream.tenure import Tenure
 
 _SURVEY_SECONDS = 0.25
 _CHECK_SECONDS = 3
@@ -43,27 +37,15 @@ _STOP_SECONDS = 10
 log = logging.getLogger("streamproc")
 
 
-@dataclass(frozen=True)
-class Job:
-    """What a worker is asked to do."""
-
-    services: Services
-    rules: Rules
-    timing: Timing
-    inputs: Mapping[str, Input]
-    skip_gaps: bool = False
-    listen: tuple[str, int] | None = None
-
-
 class Worker:
     """Runs until a signal, or a failure that waiting cannot mend."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._monitor = job, Monitor()
         self._wake, self._stopping = asyncio.Event(), asyncio.Event()
-        self._has_connected = False
+        self._has_connected = self._has_compiled = False
         self._everywhere: list[TopicPartition] = []  # every input partition, at the last survey
-        self._tenure: Tenure | None = None
+        self._has_tenure = False
 
     async def run(self) -> None:
         """Work. On SIGTERM or SIGINT, commit and return."""
@@ -83,7 +65,7 @@ class Worker:
     def _stop(self, working: asyncio.Task[None]) -> None:
         self._stopping.set()
         self._wake.set()
-        asyncio.get_running_loop().call_later(_STOP_SECONDS if self._tenure else 0, working.cancel)
+        asyncio.get_running_loop().call_later(_STOP_SECONDS if self._has_tenure else 0, working.cancel)
 
     async def _work(self, agents: Agents) -> None:
         reported = None
@@ -109,29 +91,29 @@ class Worker:
                 if missing := sorted(job.inputs.keys() - await kafka.topics()):
                     raise StreamprocError(f"The topic {missing[0]} does not exist. Check its [[source]]")
                 self._has_connected = True
-                session = Session(kafka, connection, agents, self._monitor, Surveys(job.timing.in_flight), self._wake)
-                try:
-                    await self._work_in(session)
-                except ExceptionGroup as failures:
-                    raise _first(failures) from None
+                surveys = Surveys(job.timing.in_flight)
+                session = Session(job, kafka, connection, agents, self._monitor, surveys, self._wake)
+                await self._survey(session)
+                await supervise(self._work_in(session), self._keep_surveying(session))
 
     async def _work_in(self, session: Session) -> None:
         job = self._job
-        await self._survey(session)
-        async with asyncio.TaskGroup() as tasks:
-            surveying = tasks.create_task(self._keep_surveying(session))
+        if not self._has_compiled:
             await _in_background(compile_kernels)
             gc.freeze()
-            async with joining(job.services, job.timing, job.inputs, self._wake) as membership:
-                while not self._stopping.is_set():
-                    self._wake.clear()
-                    if membership.partitions and membership.shards(self._everywhere):
-                        await self._try_tenure(session, membership)
-                    else:
-                        self._monitor.report("joining" if membership.partitions is None else "ready")
-                        await membership.check()
-                        await self._wake.wait()
-            surveying.cancel()
+            self._has_compiled = True
+        async with joining(job.services, job.timing, job.inputs, self._wake) as membership:
+            while not self._stopping.is_set():
+                if shards := membership.shards(self._everywhere):
+                    await self._try_tenure(session, membership, shards)
+                else:
+                    self._monitor.report("joining" if membership.partitions is None else "ready")
+                    await self._await_group(membership)
+
+    async def _await_group(self, membership: Membership) -> None:
+        self._wake.clear()
+        await membership.check()
+        await self._wake.wait()
 
     async def _survey(self, session: Session) -> None:
         asked, wall = time.monotonic_ns() // 1000, wall_clock()
@@ -146,83 +128,35 @@ class Worker:
             await asyncio.sleep(_SURVEY_SECONDS)
             await self._survey(session)
 
-    async def _try_tenure(self, session: Session, membership: Membership) -> None:
+    async def _try_tenure(self, session: Session, membership: Membership, shards: list[int]) -> None:
+        assigned = membership.partitions
+
+        def is_assigned() -> bool:
+            return membership.partitions == assigned and membership.shards(self._everywhere) == shards
+
         try:
-            async with asyncio.TaskGroup() as tasks:
-                await self._hold_tenure(session, membership, tasks)
-        except* (FencedError, OffsetGoneError):  # a gap is reported when the next tenure begins
+            async with taking_over(session, membership, shards) as tenure:
+                self._has_tenure = True
+                background = [self._keep_checking(session, membership, tenure), tenure.ranker.learn_topic()]
+                await supervise(self._hold(tenure, membership, is_assigned), *background)
+        except (FencedError, OffsetGoneError):  # a gap is reported when the next tenure begins
             log.info("Lost its place, and will load again")
             self._monitor.report("joining")
             await asyncio.sleep(_RETRY_SECONDS / 2)
         finally:
-            self._tenure = None
+            self._has_tenure = False
             self._monitor.shards.set(0)
             for stage in session.agents:
                 stage.drop()
 
-    async def _hold_tenure(self, session: Session, membership: Membership, tasks: asyncio.TaskGroup) -> None:
-        job, connection, began = self._job, session.connection, time.monotonic()
-        assigned, shards = membership.partitions, membership.shards(self._everywhere)
-        partitions = sorted(assigned or ())
-        meta = await open_state(connection, job.rules)
-        await begin_topics(session.kafka, connection, meta, job.inputs, skip=job.skip_gaps)
-        if not await membership.report(await stored_offsets(connection, partitions)):
-            raise FencedError
-        self._monitor.report("loading")
-        claim = Claim(connection, meta, [*map(str, shards), *(partition_field(*part) for part in partitions)])
-        claimed = await claim.take()
-        states = {partition_field(*part): PartitionState(0) for part in partitions} | claimed.partitions
-        offsets = {part: states[partition_field(*part)].offset for part in partitions}
-        scorer = Scorer(connection, meta, job.rules, {shard: claimed.shards[shard] for shard in shards})
-        await self._pass_gaps(session, claim, offsets, states)
-        await scorer.load()
-
-        async with fetching(job.services, offsets, self._wake.set) as fetcher:
-            tenure = Tenure(session, claim, scorer, Intake(job.inputs, job.rules.timezone, states), fetcher)
-            for commit, records in claimed.outbox.items():
-                await tenure.outlet.send(commit, Parcel.unpacked(records))
-            self._tenure = tenure
-            self._monitor.shards.set(len(shards))
-            log.info(
-                "Working on %d shards and %d partitions, loaded in %.1f s",
-                len(shards),
-                len(partitions),
-                time.monotonic() - began,
-            )
-            background = [tasks.create_task(self._keep_checking(session, membership, tenure))]
-            if tenure.ranker.leads:
-                background.append(tasks.create_task(tenure.ranker.learn_topic()))
-
-            def is_assigned() -> bool:
-                return membership.partitions == assigned and membership.shards(self._everywhere) == shards
-
-            while is_assigned() and not self._stopping.is_set():
-                await tenure.run(lambda: is_assigned() and not self._stopping.is_set())
-                while membership.partitions is None and not self._stopping.is_set():  # it may get the same again
-                    self._wake.clear()
-                    await membership.check()
-                    await self._wake.wait()
-            for task in background:
-                task.cancel()
-            if is_assigned():
-                await tenure.finish()
-                await membership.report(tenure.committed_offsets)
-
-    async def _pass_gaps(
-        self, session: Session, claim: Claim, offsets: dict[TopicPartition, int], states: dict[str, PartitionState]
-    ) -> None:
-        """Refuse to go on past missing events, unless told to."""
-        starts = await session.kafka.offsets(list(offsets), "earliest")
-        for partition in gaps(offsets, starts, await session.kafka.offsets(list(offsets), "latest")):
-            start = starts[partition]
-            if not self._job.skip_gaps:
-                raise StreamprocError(describe_gap(partition, offsets[partition], start))
-            name = partition_field(*partition)
-            log.warning("Going on from offset %d of %s, in place of %d", start, name, offsets[partition])
-            offsets[partition], states[name] = start, msgspec.structs.replace(states[name], offset=start)
-            commit = Commit()
-            commit.set_fields("partitions", {name: msgspec.json.encode(states[name])})
-            await claim.commit(commit, 2**50, None, has_peers=False)
+    async def _hold(self, tenure: Tenure, membership: Membership, is_assigned: Callable[[], bool]) -> None:
+        while is_assigned() and not self._stopping.is_set():
+            await tenure.run(lambda: is_assigned() and not self._stopping.is_set())
+            while membership.partitions is None and not self._stopping.is_set():  # it may be given the same again
+                await self._await_group(membership)
+        if is_assigned():
+            await tenure.finish()
+            await membership.report(tenure.committed_offsets)
 
     async def _keep_checking(self, session: Session, membership: Membership, tenure: Tenure) -> None:
         while True:
@@ -246,10 +180,3 @@ async def _in_background(work: Callable[[], None]) -> None:
     done.set_running_or_notify_cancel()
     Thread(target=run, daemon=True).start()
     await asyncio.wrap_future(done)
-
-
-def _first(failures: BaseExceptionGroup[Any]) -> BaseException:
-    """The failure that says most: one that ends the worker, if there is any."""
-    failures = failures.split(UnreachableError)[1] or failures
-    first = failures.exceptions[0]
-    return _first(first) if isinstance(first, BaseExceptionGroup) else first

@@ -25,7 +25,7 @@ def reach(step):
 
 def place_steps():
     from streamproc.store import snapshots
-    from streamproc.store.commits import Claim
+    from streamproc.store.claims import Claim
     from streamproc.stream.kafka import Kafka
     from streamproc.stream.scoring import Scorer
 
@@ -40,7 +40,7 @@ def place_steps():
             reach("after commit")
         if writes.records:
             reach("after commit of records")
-        if "RPUSH" in writes.writes and "RENAME" not in writes.writes:
+        if ("DEL", "draft") in writes.writes:
             reach("after a snapshot's first piece")
         return standing
 
