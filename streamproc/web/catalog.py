@@ -151,6 +151,7 @@ class Catalog:
             if item in listing.places:
                 ranked = listing.ranking.items[listing.places[item]]
                 places.append(Place(*name, ranked.rank, ranked.score))
+        places.sort(key=lambda each: (each.signal != "votes", each.venue is not None, each.category is not None))
         return Item(item, predictions, places) if predictions or places else None
 
 

@@ -63,23 +63,25 @@ export function calibration(bins, kind = "square") {
   return framed(kind, `Calibration. ${bins.map(said).join(". ")}`, ticks, ticks, [
     h("line.ideal", { x1: 0, y1: "100%", x2: "100%", y2: 0 }),
     bins.map((bin) =>
-      h("circle.dot", { cx: at(bin.predicted), cy: at(1 - bin.observed), r: (3.5 + 6 * Math.sqrt(bin.items / most)).toFixed(1) },
+      h(bin.items < 20 ? "circle.dot.few" : "circle.dot", { cx: at(bin.predicted), cy: at(1 - bin.observed), r: (3.5 + 6 * Math.sqrt(bin.items / most)).toFixed(1) },
         h("title", said(bin)))),
   ]);
 }
 
 export const leaning = (share) => (share < 0.4 ? "maverick" : share > 0.6 ? "conformer" : "undecided");
 
-/** Voters by how often they side with the crowd. */
+/** Voters by how often they side with the crowd. Most sit at one end, so the scale is logarithmic. */
 export function spread(counts, kind = "tall") {
-  const top = ceiling(Math.max(...counts));
+  const decades = Math.ceil(Math.log10(Math.max(10, ...counts)));
+  const height = (count) => count && (Math.log10(count) + 0.3) / (decades + 0.3);
+  const ticks = Array.from({ length: decades + 1 }, (_, power) => [height(10 ** power), compact(10 ** power)]);
   const step = 1 / counts.length;
   const bars = counts.map((count, index) =>
     h(`rect.${leaning((index + 0.5) * step)}`,
-      { x: at((index + 0.08) * step), width: at(0.84 * step), y: at(1 - count / top), height: at(count / top), rx: 2 },
+      { x: at((index + 0.08) * step), width: at(0.84 * step), y: at(1 - height(count)), height: at(height(count)), rx: 2 },
       h("title", `${plural(count, "voter")} from ${percent(index * step)} to ${percent((index + 1) * step)}`)));
   const label = `Voters, from mavericks to conformers: ${counts.map(whole).join("; ")}`;
-  return framed(kind, label, [[0, "Mavericks"], [1, "Conformers"]], heights(top), bars);
+  return framed(kind, label, [[0, "Mavericks"], [1, "Conformers"]], ticks, bars);
 }
 
 /** One field of the samples over time. */

@@ -69,7 +69,7 @@ function forecast(predictions, signal, popular) {
   ]);
   return [
     h("div.stats",
-      stat("Chance of ending popular", chance(latest.p_popular), votes && popular != null && `Popular is ${signed(popular)} or more`),
+      stat("Chance of popular", chance(latest.p_popular), votes && popular != null && `Popular is ${signed(popular)} or more`),
       stat(votes ? "Expected popularity" : "Expected likes", score(latest.score, signal),
         votes && `Likely ${signed(latest.interval[0])} to ${signed(latest.interval[1])}`),
       stat("Predicted from", tally(latest), moment(latest.ts)),

@@ -3,7 +3,7 @@
 import { calibration, interval, timeline } from "./charts.js";
 import { h } from "./dom.js";
 import { compact, link, moment, plural, score, whole } from "./format.js";
-import { card, chanceBar, empty, heading, rangeColumn, signals, stat, table, tally, threshold, venueChip } from "./parts.js";
+import { card, chanceBar, counted, empty, heading, rangeColumn, signals, stat, table, tally, threshold, unknown, venueChip } from "./parts.js";
 import { noResults, ordering } from "./results.js";
 import { voterSummary } from "./voters.js";
 
@@ -22,12 +22,12 @@ export const live = {
         h("div.filters", signals("", signal), picker("category", "All categories", lists, place), picker("venue", "All venues", lists, place))),
       h("div.columns",
         h("section.card.flush", { "aria-label": "The list" },
-          !board ? empty("Waiting for the list…") : board.items.length ? ranking(board, signal, health) : vacancy(place, lists, health)),
+          !board ? unknown() : board.items.length ? ranking(board, signal, health) : vacancy(place, lists, health)),
         h("aside.stack", { "aria-label": "Summary" },
           card(h("a", { href: link("results", { signal }) }, "Track record"),
             results?.items
               ? [ordering(results), h("p.label", "Ended popular, by the chance given"), calibration(results.calibration, "short")]
-              : noResults()),
+              : results ? noResults() : unknown()),
           card(h("a", { href: link("voters") }, "Voters"), voterSummary(health, "short")),
           card(h("a", { href: link("pipeline") }, "Pipeline"), flow(health)))),
     ];
@@ -77,8 +77,8 @@ function vacancy({ signal, venue, category }, lists, health) {
   if (lists.some((list) => list.signal === other)) {
     return empty(`Nothing is ranked by ${signal}`, h("a", { href: link("", { signal: other }) }, `See the list for ${other}`));
   }
-  if (health?.status?.events) {
-    const needed = signal === "votes" ? `once it has ${plural(health.status.rules?.early_votes ?? 5, "voter")}` : "when it is posted";
+  if (counted(health)?.events !== 0) {
+    const needed = signal === "votes" ? `once it has ${plural(counted(health)?.rules.early_votes ?? 5, "voter")}` : "when it is posted";
     return empty("Nothing is rising just now", `An item appears here ${needed}, and leaves when its rank window ends.`);
   }
   const vote = JSON.stringify({ type: "vote", user: "ada", item: "42", value: 1, ts: 0 }).replace("0}", "'$(date +%s)'}");
@@ -89,12 +89,12 @@ function vacancy({ signal, venue, category }, lists, health) {
 }
 
 function flow(health) {
-  const samples = health?.samples ?? [];
+  const samples = health?.samples.slice(-30) ?? [];
   return [
     h("div.stats.bare",
       stat("Events/s", compact(samples.at(-1)?.rate)),
       stat("Waiting", compact(health?.status?.lag)),
-      stat("Rejected", whole(health?.status?.rejected))),
+      stat("Rejected", whole(counted(health)?.rejected))),
     samples.length > 1 && timeline(samples, "rate", "Events a second", "slim"),
   ];
 }

@@ -10,6 +10,11 @@ export const card = (title, ...body) => h("section.card", h("h2", title), body);
 
 export const empty = (title, ...advice) => h("div.empty", h("strong", title), h("p", advice));
 
+export const unknown = () => empty("Waiting for an answer…");
+
+/** The workers' counts. While Redis cannot be read they are unknown, not zero. */
+export const counted = (health) => (health?.status?.redis === "ok" ? health.status : undefined);
+
 export const stat = (label, value, note) => h("div.stat", h("span.label", label), h("b", value), note && h("span.note", note));
 
 /** Each column is its heading and its classes. Each row is a key and its cells. */

@@ -3,17 +3,17 @@
 import { calibration, interval, meter } from "./charts.js";
 import { h } from "./dom.js";
 import { finePercent, percent, plural, precise, score, whole } from "./format.js";
-import { card, empty, heading, rangeColumn, signals, stat, table, threshold, venueChip } from "./parts.js";
+import { card, empty, heading, rangeColumn, signals, stat, table, threshold, unknown, venueChip } from "./parts.js";
 
 const FEW = 100;
-const RIVALS = { count: "counting the same votes", median: "the median of the author's earlier posts" };
+const RIVALS = { count: "just counts the same votes", median: "expects the author's usual likes" };
 
 export const results = {
   title: "Track record",
   slow: ({ signal }) => ({ results: ["results", { signal }] }),
   render({ results: past, health }, { signal }) {
     const top = heading("Track record", "Each item's first prediction, against how it ended.", signals("results", signal));
-    if (!past?.items) return [top, past && h("div.card", noResults())];
+    if (!past?.items) return [top, h("div.card", past ? noResults() : unknown())];
     const { forecast, rival, rival_name: name } = past;
     return [
       top,
@@ -25,11 +25,11 @@ export const results = {
       h("div.columns",
         h("section.card.flush", h("h2", "Just settled"), recent(past, threshold(health))),
         h("div.stack",
-          card("Against the plain way", ordering(past), h("p.note", h("code", name), ` is ${RIVALS[name]}. A coin gets 50%.`)),
+          card("Against the plain way", ordering(past), h("p.note", h("code", name), ` ${RIVALS[name]}. A coin gets 50%.`)),
           card("Can the chances be trusted?",
             h("p.label", "Ended popular, by the chance given"),
             calibration(past.calibration),
-            h("p.note", "A dot on the dashed line means that the chance was right. Larger dots hold more items.")))),
+            h("p.note", "A dot on the dashed line means that the chance was right. Larger dots hold more items, and hollow ones fewer than 20.")))),
     ];
   },
 };

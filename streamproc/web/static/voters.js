@@ -3,7 +3,7 @@
 import { leaning, spread } from "./charts.js";
 import { h } from "./dom.js";
 import { percent, plural, whole } from "./format.js";
-import { card, empty, heading, stat } from "./parts.js";
+import { card, counted, empty, heading, stat, unknown } from "./parts.js";
 
 const GROUPS = {
   maverick: ["Mavericks", "Tend to vote against the final verdict. Their down vote can be good news."],
@@ -20,6 +20,7 @@ function census(health) {
 
 export function voterSummary(health, kind) {
   const { counts, sizes, total } = census(health);
+  if (!counted(health)) return unknown();
   if (!total) return empty("No voter has a profile yet", "A voter gets one when an item they voted on settles.");
   return [
     h("p.label", `${plural(total, "voter")}: ${percent(sizes.conformer / total)} conformers, ${percent(sizes.maverick / total)} mavericks`),
@@ -36,7 +37,7 @@ export const voters = {
       total > 0 && h("div.stats", Object.entries(GROUPS).map(([group, [name, meaning]]) => stat(name, whole(sizes[group]), meaning))),
       card("How often each voter sides with the crowd",
         voterSummary(health, "tall"),
-        total > 0 && h("p.note", "The estimate runs from 0 to 1. A voter with only a few settled votes lands at either end.")),
+        total > 0 && h("p.note", "The estimate runs from 0 to 1. A voter with only a few settled votes lands at either end. Each grid line is ten times the one below.")),
     ];
   },
 };
