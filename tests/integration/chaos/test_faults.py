@@ -64,6 +64,7 @@ class Trial:
 
     def __init__(self, site, faults):
         self.site, self.chance, self._faults = site, random.Random(SEED), faults
+        self._suspensions = 0
         site.program = [sys.executable, str(Path(__file__).with_name("crashing.py"))]
         site.start(count=2)
         self.feed = Feed(site, faults)
@@ -110,7 +111,8 @@ class Trial:
     def suspend(self):
         process = self.chance.choice(self.workers).process
         process.send_signal(signal.SIGSTOP)
-        time.sleep(4)
+        time.sleep(45 if self._suspensions == 2 else 4)  # one in the long suite outlasts every client's timeout
+        self._suspensions += 1
         process.send_signal(signal.SIGCONT)
 
     def rebalance(self):
