@@ -32,7 +32,7 @@ _MOST_ENTRIES_AHEAD = 32  # of the slowest shard
 # from each event, so a step is a share of all events so far.
 _STEP_SHARE, _LEAST_STEP, _MOST_STEP = 1 / 50, 128, 65_536
 _PEER_POLL_SECONDS = 0.01
-_UPKEEP_SECONDS = 2.0
+_UPKEEP_SECONDS, _UPKEEP_SHARE = 2.0, 1 / 300
 _BACKLOG_EVENTS = 10_000
 
 
@@ -158,7 +158,7 @@ class Tenure:
             learned = [state.lessons for state in self._standing.shards.values()]
             commit.write("XTRIM", "lessons", "MINID", position_id(min([self._count("snapshot"), *learned]) + 1))
             commit.write("SET", "spread", msgspec.json.encode(spread_of(self._scorer.engine.state)))
-        self._upkeep_due = began + max(_UPKEEP_SECONDS, 100 * (time.monotonic() - began))
+        self._upkeep_due = began + max(_UPKEEP_SECONDS, (time.monotonic() - began) / _UPKEEP_SHARE)
 
     def _take_standing(self, standing: Standing, own: ShardState) -> None:
         self._standing, self.committed_offsets = standing, dict(self._fetcher.offsets)
