@@ -34,6 +34,7 @@ class RequestError(Exception):
         self.status, self.headers = status, headers or {}
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     """Whether this name or address can only mean this machine."""
     try:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 from aiohttp import web
 from msgspec import Struct
+from multidict import CIMultiDict
 
 from streamproc.errors import StreamprocError
 from streamproc.events.records import Ranking
@@ -23,7 +24,7 @@ from streamproc.web.streams import Streams
 from streamproc.web.view import View
 
 PATIENCE_SECONDS = 10
-_JSON_HEADERS = HEADERS | {"Content-Type": "application/json"}
+_JSON_HEADERS = CIMultiDict(HEADERS | {"Content-Type": "application/json"})
 
 
 class Problem(Struct):

@@ -9,9 +9,10 @@ import sys
 from pathlib import Path
 from typing import cast
 
+import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from aiohttp.typedefs import Handler, Middleware
+from aiohttp.typedefs import Handler
 
 from streamproc.errors import StreamprocError
 from streamproc.events.types import MAX_MESSAGE_BYTES
@@ -75,13 +76,15 @@ def _prepare_process(connections: int) -> None:
 
 
 def _application(api: Api, guard: Guard) -> web.Application:
-    app = web.Application(middlewares=[_guarded(guard)], client_max_size=MAX_MESSAGE_BYTES)
-    for route in api.routes:
-        app.router.add_route(route.method, route.path.replace("{id}", r"{id:[\s\S]+}"), route.handler)
-    app.router.add_get("/openapi.json", _constant(cast(bytes, respond(document(api.routes)).body), "application/json"))
+    pages = {"/openapi.json": _constant(msgspec.json.encode(document(api.routes)), "application/json")}
     for file in STATIC.iterdir():
         path = "/" if file.name == "index.html" else f"/static/{file.name}"
-        app.router.add_get(path, _constant(file.read_bytes(), _MEDIA.get(file.suffix, "text/plain")))
+        pages[path] = _constant(file.read_bytes(), _MEDIA.get(file.suffix, "text/plain"))
+    routes = [(route.method, route.path.replace("{id}", r"{id:[\s\S]+}"), route.handler) for route in api.routes]
+    routes += [(method, path, handler) for path, handler in pages.items() for method in ("GET", "HEAD")]
+    app = web.Application(client_max_size=MAX_MESSAGE_BYTES)
+    for method, path, handler in routes:
+        app.router.add_route(method, path, _guarded(guard, handler))
     return app
 
 
@@ -92,22 +95,19 @@ def _constant(body: bytes, media: str) -> Handler:
     return handler
 
 
-def _guarded(guard: Guard) -> Middleware:
-    @web.middleware
-    async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+def _guarded(guard: Guard, handler: Handler) -> Handler:
+    """The handler behind the guard. A middleware would do the same, at a higher cost for each request."""
+
+    async def guarded(request: web.Request) -> web.StreamResponse:
         try:
             guard.check(request)
             return await handler(request)
         except RequestError as error:
             response = respond(Problem(str(error)), error.status)
             response.headers.update(error.headers)
-        except web.HTTPClientError as error:
-            response = respond(Problem(f"{error.reason}. /openapi.json lists the routes."), error.status)
-            if "Allow" in error.headers:
-                response.headers["Allow"] = error.headers["Allow"]
-        return response
+            return response
 
-    return middleware
+    return guarded
 
 
 class _Full(asyncio.Protocol):
