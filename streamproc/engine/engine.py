@@ -1,7 +1,7 @@
 """The engine as its callers see it. Replay, evaluation and live workers all run this one."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -132,9 +132,12 @@ class Engine:
 
     def make_room(self, **more: int) -> None:
         """Grow every container that is short, and those named by at least so many rows."""
-        members = self.state._asdict().items()
-        containers = ((name, member) for name, member in members if isinstance(member, Buffer | Table))
-        self.state = self.state._replace(**{name: held.with_room(more.get(name, 0)) for name, held in containers})  # type: ignore[arg-type]
+        grown: dict[str, Any] = {}
+        for name, held in zip(State._fields, self.state, strict=True):
+            if isinstance(held, Buffer | Table) and (larger := held.with_room(more.get(name, 0))) is not held:
+                grown[name] = larger
+        if grown:
+            self.state = self.state._replace(**grown)
         self.state.alarm[0] = False
 
     def insert(self, table: str, keys: Array) -> Array:

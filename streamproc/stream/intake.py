@@ -1,7 +1,8 @@
 """Turning fetched messages into events for the log, rejections, and each partition's new state."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import tzinfo
+from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
 from aiokafka import TopicPartition
@@ -9,6 +10,7 @@ from aiokafka import TopicPartition
 from streamproc.events.decode import Decoded
 from streamproc.events.records import Rejection
 from streamproc.events.times import wall_clock
+from streamproc.jit import Array
 from streamproc.store.layout import PartitionState, partition_field
 from streamproc.stream.fetching import Fetched
 from streamproc.stream.pool import Run, merge, run_of
@@ -17,6 +19,7 @@ Decoder: TypeAlias = Callable[[Sequence[bytes | None], int, tzinfo | None], Deco
 
 _MOST_WAITING = 8192  # events of one partition in the pool, beyond which it waits for the others
 _PROGRESS_EVENTS = 15
+_GROUP_MESSAGES = 2048
 
 
 class Input(NamedTuple):
@@ -51,23 +54,44 @@ class Intake:
 
     async def take(self, batches: list[Fetched]) -> Taken:
         """Decode the batches."""
-        runs, rejections, moved, now = [], list[Rejection](), {}, wall_clock()
-        for partition, values, next_offset, offsets_of in batches:
-            topic, number = partition
-            decoded = self._inputs[topic].decode(values, now, self._timezone)
-            offsets = offsets_of() if decoded.refusals else []
-            rejections += (
-                Rejection(reason=reason, raw=raw, topic=topic, partition=number, offset=offsets[place])
-                for place, reason, raw in decoded.refusals
+        runs, rejections, moved = list[Run](), list[Rejection](), dict[str, PartitionState]()
+        for group in _groups(batches):
+            values = group[0].values if len(group) == 1 else [value for batch in group for value in batch.values]
+            events, places, refusals = self._inputs[group[0].partition.topic].decode(
+                values, wall_clock(), self._timezone
             )
-            name = partition_field(topic, number)
-            progress, latest = self.partitions[name].progress, self.partitions[name].latest
-            if len(times := decoded.events.rows["ts"]):
-                runs.append(run_of(decoded.events))
-                self._waiting.setdefault(partition, []).append((int(times[-1]), len(times)))
-                recent = sorted(times[-_PROGRESS_EVENTS:].tolist())
-                progress = recent[(len(recent) - 1) // 2]  # the median, which one wrong clock cannot move
-                latest = max(latest, int(times.max()))
-            moved[name] = PartitionState(next_offset, progress, latest)
+            firsts = list(accumulate((len(batch.values) for batch in group), initial=0))
+            rows, times = places.searchsorted(firsts).tolist(), events.rows["ts"].copy()
+            for batch, (first, end), (start, stop) in zip(group, pairwise(firsts), pairwise(rows), strict=True):
+                moved[partition_field(*batch.partition)] = self._advance(batch, times[start:stop])
+                if own := [refusal for refusal in refusals if first <= refusal.message < end]:
+                    (topic, number), offsets = batch.partition, batch.offsets()
+                    rejections += (
+                        Rejection(reason=reason, raw=raw, topic=topic, partition=number, offset=offsets[place - first])
+                        for place, reason, raw in own
+                    )
+            runs.append(run_of(events, rows))
         self.partitions |= moved
         return Taken(merge(runs), rejections, moved)
+
+    def _advance(self, batch: Fetched, times: Array) -> PartitionState:
+        state = self.partitions[partition_field(*batch.partition)]
+        if not len(times):
+            return PartitionState(batch.next_offset, state.progress, state.latest)
+        recent = times[-_PROGRESS_EVENTS:].tolist()
+        self._waiting.setdefault(batch.partition, []).append((recent[-1], len(times)))
+        median = sorted(recent)[(len(recent) - 1) // 2]  # which one wrong clock cannot move
+        return PartitionState(batch.next_offset, median, max(state.latest, int(times.max())))
+
+
+def _groups(batches: list[Fetched]) -> Iterator[list[Fetched]]:
+    """Batches to decode together. Each call of the decoder costs as much as 150 events."""
+    group: list[Fetched] = []
+    for batch in sorted(batches, key=lambda batch: batch.partition):
+        is_full = sum(len(member.values) for member in group) >= _GROUP_MESSAGES
+        if group and (is_full or batch.partition.topic != group[0].partition.topic):
+            yield group
+            group = []
+        group.append(batch)
+    if group:
+        yield group

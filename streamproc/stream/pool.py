@@ -3,6 +3,8 @@
 Every worker reads the same entries in the same order, and so lets the same events through at each.
 """
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -30,18 +32,24 @@ class Run(NamedTuple):
         return Run(self.events.take(slice(start, end)), self.turns[start:end])
 
 
-def run_of(events: Events) -> Run:
-    """The run of one partition's events."""
-    return Run(events, np.minimum.accumulate(events.rows["ts"][::-1])[::-1].copy())
+def run_of(events: Events, bounds: Sequence[int] = ()) -> Run:
+    """The run of one partition's events, or of several partitions' that lie between these rows."""
+    turns = events.rows["ts"].copy()
+    for start, end in pairwise(bounds or (0, len(turns))):
+        np.minimum.accumulate(turns[start:end][::-1], out=turns[start:end][::-1])
+    return _in_turn(events, turns) if len(bounds) > 2 else Run(events, turns)
+
+
+def _in_turn(events: Events, turns: Array) -> Run:
+    order = turns.argsort(kind="stable")
+    return Run(events.take(order), turns[order])
 
 
 def merge(runs: list[Run]) -> Run:
     """One run of all. At equal turns, an earlier run comes first."""
     if len(runs) <= 1:
         return runs[0] if runs else _EMPTY
-    turns = np.concatenate([run.turns for run in runs])
-    order = turns.argsort(kind="stable")
-    return Run(concatenate([run.events for run in runs]).take(order), turns[order])
+    return _in_turn(concatenate([run.events for run in runs]), np.concatenate([run.turns for run in runs]))
 
 
 _EMPTY = Run(concatenate([]), np.empty(0, np.int64))

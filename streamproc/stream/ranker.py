@@ -19,7 +19,7 @@ from streamproc.stream.fetching import fetching
 from streamproc.stream.kafka import Kafka
 from streamproc.stream.scoring import Scorer
 
-_LEAST_PAUSE_SECONDS = 0.1
+_LEAST_PAUSE_SECONDS = 0.2
 # Lists are made at most this share of the time. With a backlog they describe the past, and can wait.
 _SHARE, _SHARE_WITH_BACKLOG = 1 / 3, 1 / 40
 _encode = msgspec.json.Encoder().encode
