@@ -9,6 +9,8 @@ from streamproc.store.layout import partition_field
 
 Offsets: TypeAlias = Mapping[TopicPartition, int]
 
+# A note on the offsets in Kafka. It outlives Redis, and tells that Kafka alone cannot rebuild the state.
+FROM_HISTORY = "from history"
 RECOVERY = (
     "Restore a newer backup of Redis; or `streamproc reset`, load the history with `streamproc replay --redis`, and "
     "run again; or, to go on without those events, run once with --skip-gaps"

@@ -161,13 +161,12 @@ class Kafka:
                 ends |= {partition: first.offset for partition, first in firsts.items() if first}
             return ends
 
-    async def group_offsets(self) -> dict[TopicPartition, int]:
-        """The offsets that this name's workers have reported to Kafka."""
+    async def group_offsets(self) -> dict[TopicPartition, tuple[int, str]]:
+        """The offsets that this name's workers have reported to Kafka, each with its note."""
         async with asking(self.services):
             while True:
                 try:
-                    found = await self._admin.list_consumer_group_offsets(self.services.name)
-                    return {partition: position.offset for partition, position in found.items()}
+                    return dict(await self._admin.list_consumer_group_offsets(self.services.name))
                 except errors.KafkaError as error:  # a new cluster takes a moment to make its table of offsets
                     if not error.retriable:
                         raise

@@ -12,6 +12,7 @@ from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from streamproc.events.times import MILLISECOND
 from streamproc.settings import Services, Timing
 from streamproc.store.layout import SHARDS
+from streamproc.stream.gaps import FROM_HISTORY
 from streamproc.stream.kafka import asking, client_options, close_quietly
 
 
@@ -49,6 +50,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, services: Services, consumer: Any, wake: asyncio.Event) -> None:
         self._services, self._consumer, self._wake = services, consumer, wake
         self.partitions: frozenset[TopicPartition] | None = None  # None during a rebalance
+        self.from_history = False  # whether the state began with a replay
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         self.partitions = None
@@ -67,9 +69,10 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def report(self, offsets: Mapping[TopicPartition, int]) -> bool:
         """Tell Kafka these offsets, for lag tools. True proves that this worker has not been replaced."""
+        note = FROM_HISTORY if self.from_history else ""
         async with asking(self._services):
             try:
-                await self._consumer.commit(dict(offsets))
+                await self._consumer.commit({partition: (offset, note) for partition, offset in offsets.items()})
             except (errors.CommitFailedError, errors.IllegalStateError):
                 return False
         return True

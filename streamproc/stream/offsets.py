@@ -9,7 +9,7 @@ from streamproc.errors import StreamprocError
 from streamproc.store.connection import Connection
 from streamproc.store.layout import Meta, PartitionState, decode_partitions, partition_field
 from streamproc.store.loading import read_hash
-from streamproc.stream.gaps import RECOVERY
+from streamproc.stream.gaps import FROM_HISTORY, RECOVERY
 from streamproc.stream.intake import Input
 from streamproc.stream.kafka import Kafka
 
@@ -23,14 +23,13 @@ async def begin_topics(
     for topic, source in inputs.items():
         if partition_field(topic, 0).encode() not in stored:
             starts |= await kafka.offsets(await kafka.partitions([topic]), source.start)
-    if not stored and any(starts.values()) and not (skip or meta.from_history):
-        read_before = await kafka.group_offsets()
-        for partition, start in starts.items():
-            if start and read_before.get(partition, 0) > 0 and not await read_hash(connection, "partitions"):
-                raise StreamprocError(
-                    f"Redis has no state for {connection.name}, though its workers have read {partition.topic} before, "
-                    f"and Kafka cannot give those events again. {RECOVERY}"
-                )
+    if not (stored or skip or meta.from_history):
+        loss = await _find_loss(kafka, starts)
+        if loss and not await read_hash(connection, "partitions"):  # or else another worker has just begun
+            raise StreamprocError(
+                f"Redis has no state for {connection.name}, though {loss}, and Kafka cannot give those events again. "
+                f"{RECOVERY}"
+            )
     with connection.asking():
         async with connection.redis.pipeline() as writes:
             for partition, start in starts.items():
@@ -38,6 +37,16 @@ async def begin_topics(
                 writes.hsetnx(connection.key("partitions"), partition_field(*partition), state)
             writes.set(connection.key("topics"), ",".join(inputs))
             await writes.execute()
+
+
+async def _find_loss(kafka: Kafka, starts: Mapping[TopicPartition, int]) -> str | None:
+    """What an earlier state of this name had, that one begun at these offsets would lack."""
+    for partition, (offset, note) in (await kafka.group_offsets()).items():
+        if note == FROM_HISTORY:
+            return "a history was once loaded under that name"
+        if offset > 0 and starts.get(partition):
+            return f"its workers have read {partition.topic} before"
+    return None
 
 
 async def stored_offsets(connection: Connection, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:

@@ -22,6 +22,7 @@ from streamproc.stream.gaps import describe_gap, gaps
 from streamproc.stream.kafka import INPUTS, Kafka, connect
 
 STALE_SECONDS = 10
+_NEARLY_FULL = 0.85
 
 
 class Status(msgspec.Struct):
@@ -83,6 +84,11 @@ class _Stored(msgspec.Struct):
 
 async def _read_redis(connection: Connection, status: Status, stored: _Stored) -> None:
     await connection.require_safe()
+    with connection.asking():
+        memory = await connection.redis.info("memory")
+    if 0 < memory["maxmemory"] * _NEARLY_FULL < memory["used_memory"]:
+        share = memory["used_memory"] / memory["maxmemory"]
+        status.advice.append(f"Redis is {share:.0%} full, and workers will wait once it is. Raise its maxmemory")
     meta = await read_meta(connection)
     if meta is None:
         status.advice.append(f"{status.name} has no state yet. Start `streamproc run`")

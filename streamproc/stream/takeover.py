@@ -31,6 +31,7 @@ async def taking_over(session: Session, membership: Membership, shards: list[int
     job, connection, began = session.job, session.connection, time.monotonic()
     names = {partition: partition_field(*partition) for partition in sorted(membership.partitions or ())}
     meta = await open_state(connection, job.rules)
+    membership.from_history = meta.from_history
     await begin_topics(session.kafka, connection, meta, job.inputs, skip=job.skip_gaps)
     if not await membership.report(await stored_offsets(connection, list(names))):
         raise FencedError

@@ -54,6 +54,14 @@ def test_redis_with_a_password_and_tls(deploy, tmp_path, certificates):
             assert_refused_and_hides(site, "s3cret", cause, status)
 
 
+def test_redis_on_a_unix_socket(deploy, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unix")
+    with Redis(folder, password="s3cret", config={"unixsocket": folder / "socket"}) as redis:
+        site = deploy(redis=f"unix://:s3cret@{folder}/socket?db=2")
+        site.start()
+        assert list(redis.call("INFO", "keyspace")) == ["db2"]
+
+
 def test_a_redis_user_needs_only_the_documented_rights(deploy, tmp_path):
     with Redis(tmp_path / "redis", password=PASSWORD) as redis:
         site = deploy(redis=f"redis://worker:s3cret@{redis.address}")
@@ -62,7 +70,7 @@ def test_a_redis_user_needs_only_the_documented_rights(deploy, tmp_path):
         site.start()
         site.produce(LOG, key=by_item)
         assert_works_and_hides(site, "s3cret")
-        redis.call("ACL", "SETUSER", "worker", "-@scripting")
+        redis.call("ACL", "SETUSER", "worker", "-@write")
         assert site.workers[0].end() == 1
         assert "refused access" in site.workers[0].log
 
@@ -113,6 +121,9 @@ def test_kafka_with_tls_and_sasl(deploy, broker, certificates, security, mechani
     site.produce(LOG, key=by_item)
     assert_works_and_hides(site, broker.password)
     if security == "SSL":
+        site.settings["kafka_security"] = "PLAINTEXT"
+        assert_refused_and_hides(site, broker.password, "--kafka-security")
+        site.settings["kafka_security"] = "SSL"
         del site.settings["kafka_ca"]
         assert_refused_and_hides(site, broker.password, "--kafka-ca")
     else:

@@ -42,6 +42,15 @@ def test_a_worker_is_healthy_but_not_ready_while_redis_is_down(deploy, tmp_path)
         site.wait(lambda: worker.ready, "the worker to recover")
 
 
+def test_status_warns_of_a_redis_that_is_nearly_full(deploy, tmp_path):
+    with Redis(tmp_path / "redis", config={"maxmemory": "100mb"}) as redis:
+        site = deploy(redis=redis.url)
+        assert "maxmemory" not in site.run("status").stdout
+        redis.call("SETRANGE", "ballast", 40 << 20, "x")
+        redis.call("CONFIG", "SET", "maxmemory", int(redis.call("INFO", "memory")["used_memory"] * 1.1))
+        assert "Raise its maxmemory" in site.run("status").stdout
+
+
 def test_reset_asks_first_removes_one_name_and_lets_it_be_built_again(deploy, redis_server):
     site, log = deploy(), closed(LOG)
     other = deploy(name=f"{site.name}.other")

@@ -48,9 +48,9 @@ def test_bound_settings_are_refused_and_others_take_effect_on_restart(site):
     message = site.refusal("run", *flags, "--popular-likes=6", status=2)
     assert "--early-votes 5 --min-votes 8 --horizon 7d --popular 0.8 --like-horizon 30d --popular-likes 5" in message
     assert "rebuild" in message
+    assert not site.lists().get(("votes", None, None))
     site.start("--top", "2", "--rank-window", "7d", "--horizon", "168h")
     site.wait(lambda: len(site.lists()["votes", None, None]) == 2, "a list of two")
-    assert len(site.replay(LOG[:-1]).lists["votes", None, None]) > 2
 
 
 def test_a_redis_that_evicts_is_refused_at_the_start_and_later(deploy, tmp_path):
@@ -97,6 +97,17 @@ def test_a_wiped_redis_is_refused_if_kafka_cannot_rebuild_it_until_the_history_i
     site.produce(LOG[3000:], key=by_item)
     site.start()
     site.results().assert_same(site.replay(LOG))
+
+
+def test_a_wiped_redis_that_held_a_history_is_refused_though_kafka_has_expired_nothing(site, redis_server):
+    site.run("replay", site.write(LOG[:3000]), "--redis", redis_server.url)
+    worker = site.start()
+    site.produce(LOG[3000:], key=by_item)
+    site.drain()
+    redis_server.call("DEL", *redis_server.call("KEYS", f"{{{site.name}}}:*"))
+    assert (worker.end(), "a history was once loaded" in worker.log) == (1, True)
+    site.start("--skip-gaps")
+    assert site.drain().events == len(LOG[3000:])
 
 
 def test_a_votes_topic_that_was_made_anew_is_refused(site):
