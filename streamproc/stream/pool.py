@@ -15,7 +15,7 @@ from streamproc.jit import Array
 from streamproc.store.layout import pack, unpack
 from streamproc.stream.clock import Tick
 
-_TYPES = {"rows": ROW, "details": DETAIL, "strings": np.uint8, "turns": np.int64}
+ENTRY_TYPES = {"rows": ROW, "details": DETAIL, "strings": np.dtype(np.uint8), "turns": np.dtype(np.int64)}
 
 
 class Run(NamedTuple):
@@ -66,7 +66,7 @@ class Entry(NamedTuple):
 
     @staticmethod
     def unpacked(blob: bytes) -> "Entry":
-        arrays, tick = unpack(blob, _TYPES)
+        arrays, tick = unpack(blob, ENTRY_TYPES)
         turns = arrays.pop("turns")
         return Entry(Run(Events(**arrays), turns), Tick(*tick))
 
