@@ -103,10 +103,10 @@ class Ranker:
         self._stored = packed
 
     def _compare(self, lists: dict[ListName, list[Listed]]) -> None:
-        published, now = self._published or {}, self._scorer.engine.now
+        published, now = self._published or {}, max(self._scorer.reached, 0)
         for name in lists.keys() | published.keys():
             if lists.get(name, ()) != published.get(name, ()):
-                self._to_publish[orjson.dumps(name)] = _encode(ranking(name, lists.get(name, []), max(now, 0)))
+                self._to_publish[orjson.dumps(name)] = _encode(ranking(name, lists.get(name, []), now))
         self._published = dict(lists)
 
     def add_to(self, commit: Commit) -> dict[bytes, bytes]:

@@ -11,7 +11,7 @@ from streamproc.engine.containers import USED
 from streamproc.engine.engine import Engine
 from streamproc.engine.likes.batches import compile_likes
 from streamproc.events.records import ItemRecord
-from streamproc.events.times import wall_clock
+from streamproc.events.times import NEVER, wall_clock
 from streamproc.events.types import CHECKIN, FOLLOW, LIKE
 from streamproc.settings import Rules
 from streamproc.store.claims import Standing
@@ -21,6 +21,7 @@ from streamproc.store.layout import JOURNALS, SHARDS, Meta, ShardState
 from streamproc.store.loading import find_closed, learn_stored, load_learned, load_shards, read_entry
 from streamproc.stream.pool import Entry, Pool
 
+_MOST_SETTLING = 100_000  # items in one step, if their deadlines are spread evenly
 _SEEN = ("now", "posts_seen", "votes_seen", "likes_seen")
 
 
@@ -44,6 +45,7 @@ class Scorer:
             state.progress[name] = getattr(start, name)
         self.records: list[ItemRecord] = []
         self.changed = False  # whether there is more to commit than the passing of time
+        self.reached = start.now  # the time of the latest event applied, which stream time trails
         self._late, self._has_likes_models = 0, False
 
     async def load(self) -> None:
@@ -76,7 +78,16 @@ class Scorer:
                 if len(closed):
                     self.engine.insert("closed", closed)
             self.records += self.engine.apply_keyed(events, keyed, np.append(np.minimum(turns, tick.now), tick.now))
+            self.reached = max(self.reached, self.engine.now, *turns[-1:].tolist())
             self.changed |= bool(len(turns) or self.records or self.engine.state.lessons.sizes[USED])
+
+    def furthest_step(self) -> int:
+        """How far stream time may go at once. A jump past every deadline could make a commit too large for Redis."""
+        state, rules = self.engine.state, self.engine.rules
+        open_items = int(state.progress["open_items"][0])
+        if open_items <= _MOST_SETTLING:
+            return NEVER
+        return int(state.due.rows["ts"][0]) + min(rules.horizon, rules.like_horizon) * _MOST_SETTLING // open_items
 
     def add_to(self, commit: Commit) -> tuple[ShardState, int]:
         """Move the changes into a commit. Give the state that it leaves the shards in, and its late events."""

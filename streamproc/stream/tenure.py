@@ -122,6 +122,7 @@ class Tenure:
         """What to add to the log, if anything."""
         pool, now = self._scorer.pool, self._scorer.engine.now
         tick = self._clock.tick(self._intake.partitions, now)
+        tick = tick._replace(now=min(tick.now, self._scorer.furthest_step()))
         if self._has_peers:
             step = min(max(int(pool.released * _STEP_SHARE), _LEAST_STEP), _MOST_STEP)
             room = step - (pool.released - self._slowest.released)

@@ -81,6 +81,9 @@ class Trial:
         with closing(self.feed):
             for name in islice(rounds, self._faults):
                 print(time.strftime("%H:%M:%S"), name)
+                if name not in {"kill", "rebalance", "suspend"} and not name.startswith("kill -9"):
+                    # A worker that starts in an outage exits, as it should.
+                    self.site.wait(lambda: all("Working on" in worker.log for worker in self.workers), "first starts")
                 faults[name]()
                 injected[name] += 1
                 for _ in range(2 - len(self.workers)):
