@@ -68,8 +68,8 @@ def redis(kafka: str, folder: Path, million: int) -> Iterator[str]:
             site = Site(rate * 15, seed=4, days=0.002, attention=10, start=int(time.time() - 180) * 1000)
             one.trickle(simulated(site), rate)
             time.sleep(UPKEEP_SECONDS)
-            size = one.bytes_in(*JOURNALS) / open_votes(site)
-            yield f"{size:.0f} bytes for an open vote, at {rate:,} events a second"
+            each = one.bytes_in(*JOURNALS) / open_votes(site)
+            yield f"{each:.0f} bytes for an open vote, at {rate:,} events a second"
 
 
 def year(kafka: str, folder: Path, million: int) -> Iterator[str]:
@@ -92,7 +92,7 @@ def extremes(kafka: str, folder: Path, million: int) -> Iterator[str]:
         with rig(kafka, folder, "--min-votes=1") as one:  # so that a lone vote is evidence too
             cost = one.work_off(votes(million, user, item))
             slowest = max((entry["duration"] for entry in _slow_commands(one)), default=0) / 1000
-            yield f"{million:,} votes, {shape}: {_cost(*cost)}; slowest Redis command {slowest:.0f} ms"
+            yield f"{million:,} votes, {shape}: {cost}; slowest Redis command {slowest:.0f} ms"
 
 
 def restart(kafka: str, folder: Path, million: int) -> Iterator[str]:
@@ -114,7 +114,7 @@ def workers(kafka: str, folder: Path, million: int) -> Iterator[str]:
             messages = simulated(site)
             young = some.work_off(islice(messages, million))
             totals.append(sum(cost := some.work_off(messages)))
-            yield f"{count} at work: first {million:,} events {_cost(*young)}; next {4 * million:,} {_cost(*cost)}"
+            yield f"{count} at work: first {million:,} events {young}; next {4 * million:,} {cost}"
             yield f"{count} at work: {_memory(some)}"
     yield f"four workers use {totals[1] / totals[0]:.2f} times the CPU of one"
 
@@ -122,10 +122,6 @@ def workers(kafka: str, folder: Path, million: int) -> Iterator[str]:
 def _slow_commands(one: Rig) -> list[dict[str, int]]:
     with one.redis.client() as client:
         return list(client.slowlog_get(128))
-
-
-def _cost(worker: float, store: float) -> str:
-    return f"{worker + store:.2f} us of CPU an event, {store:.2f} of it in Redis"
 
 
 def _memory(one: Rig) -> str:

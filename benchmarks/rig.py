@@ -7,7 +7,9 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+import psutil
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient
 
@@ -20,6 +22,16 @@ from streamproc.stream.status import Status, watch
 
 Message = tuple[bytes | None, bytes]  # a key and a value
 PATIENCE = 1800
+
+
+class Cost(NamedTuple):
+    workers: float
+    redis: float
+    rewrites: float  # of the append-only file, which Redis leaves to a child process
+
+    def __str__(self) -> str:
+        parts = ", ".join(f"{part} {cost:.2f}" for part, cost in self._asdict().items())
+        return f"{sum(self):.2f} us of CPU an event ({parts})"
 
 
 class Worker(Server):
@@ -63,12 +75,14 @@ class Rig:
 
         return asyncio.run(poll())
 
-    def cpu(self) -> tuple[float, float]:
-        """CPU seconds so far, of the workers and of Redis."""
-        return sum(cpu_seconds(worker.pid) for worker in self.workers), cpu_seconds(self.redis.pid)
+    def cpu(self) -> Cost:
+        """CPU seconds so far."""
+        serving = sum(psutil.Process(self.redis.pid).cpu_times()[:2])
+        workers = sum(cpu_seconds(worker.pid) for worker in self.workers)
+        return Cost(workers, serving, cpu_seconds(self.redis.pid) - serving)
 
-    def work_off(self, messages: Iterable[Message]) -> tuple[float, float]:
-        """Gives the workers a backlog, and returns what it cost them and Redis in microseconds of CPU a message.
+    def work_off(self, messages: Iterable[Message]) -> Cost:
+        """Gives the workers a backlog, and returns its cost in microseconds of CPU a message.
 
         It is written in one transaction, so that running workers see all of it at once.
         """
@@ -79,8 +93,7 @@ class Rig:
         before = self.cpu()
         producer.commit_transaction()
         self._drain(count)
-        workers, redis = ((after - start) * 1e6 / count for start, after in zip(before, self.cpu(), strict=True))
-        return workers, redis
+        return Cost._make((after - start) * 1e6 / count for start, after in zip(before, self.cpu(), strict=True))
 
     def trickle(self, messages: Iterable[Message], rate: int) -> None:
         """Sends so many messages a second, and returns when they are applied."""

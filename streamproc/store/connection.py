@@ -50,7 +50,7 @@ class Location:
         timeouts: dict[str, Any] = {"socket_timeout": _TIMEOUT_SECONDS, "socket_connect_timeout": _TIMEOUT_SECONDS}
         try:
             client = Redis.from_url(url, protocol=2, retry=Retry(NoBackoff(), 0), **timeouts)
-            client.connection_pool.make_connection()  # unopened, but it checks the options
+            client.connection_pool.make_connection()  # type: ignore[no-untyped-call]  # checks the options
         except ValueError:
             raise UsageError("--redis is not a valid URL. Percent-encode any special characters in it") from None
         except TypeError:
