@@ -8,6 +8,7 @@ import msgspec
 
 from streamproc.engine.changes import note_everything, snapshot, take_changes
 from streamproc.engine.engine import Engine
+from streamproc.engine.profiles import spread_of
 from streamproc.errors import StreamprocError
 from streamproc.events.table import SIZE_BITS, SIZE_MASK
 from streamproc.settings import Rules, Services
@@ -90,8 +91,10 @@ class History:
         finish_draft(commit, 0, 0)
         commit.count(events=accepted + rejected, rejected=rejected, late=int(progress["late"]))
         seen = {name: bool(progress[name]) for name in ("posts_seen", "votes_seen", "likes_seen")}
-        state = msgspec.json.encode(ShardState(now=engine.now, **seen))  # type: ignore[arg-type]
-        commit.set_fields("shards", dict.fromkeys(range(SHARDS), state))
+        state = ShardState(now=engine.now, **seen)  # type: ignore[arg-type]
+        states = [msgspec.structs.replace(state, open_items=int(progress["open_items"])), *[state] * (SHARDS - 1)]
+        commit.set_fields("shards", dict(enumerate(map(msgspec.json.encode, states))))
+        commit.write("SET", "spread", msgspec.json.encode(spread_of(engine.state)))
         meta = msgspec.structs.replace(self._meta, whole=True, history_end=engine.now)
         commit.write("SET", "meta", msgspec.json.encode(meta))
         commit.write("DEL", "owners")

@@ -8,6 +8,7 @@ from deploy.local import Certificates, Cluster, Kafka, Redis, Sentinel, free_por
 from tests.integration.results import by_item, closed, simulated
 
 LOG = closed(simulated())
+RIGHTS = ["+@read", "+@write", "+@scripting", "+@transaction", "+@connection", "-@dangerous", "+info"]
 PASSWORD, WRONG = "s3cret:@/#?%word", "wr0ng-s3cret"
 
 
@@ -65,8 +66,7 @@ def test_redis_on_a_unix_socket(deploy, tmp_path_factory):
 def test_a_redis_user_needs_only_the_documented_rights(deploy, tmp_path):
     with Redis(tmp_path / "redis", password=PASSWORD) as redis:
         site = deploy(redis=f"redis://worker:s3cret@{redis.address}")
-        rights = ["+@read", "+@write", "+@scripting", "+@transaction", "+@connection", "-@dangerous", "+info"]
-        redis.call("ACL", "SETUSER", "worker", "on", ">s3cret", f"~{{{site.name}}}:*", *rights)
+        redis.call("ACL", "SETUSER", "worker", "on", ">s3cret", f"~{{{site.name}}}:*", *RIGHTS)
         site.start()
         site.produce(LOG, key=by_item)
         assert_works_and_hides(site, "s3cret")
@@ -107,6 +107,27 @@ def test_three_workers_on_a_cluster_with_a_password_reached_through_any_node(dep
         site.stop()
         site.run("reset", "--yes")
         assert [node.call("DBSIZE") for node in cluster.nodes] == [0, 0, 0]
+
+
+def test_a_worker_follows_its_keys_as_they_are_moved_to_another_node(deploy, tmp_path):
+    with Cluster(tmp_path / "redis") as cluster:
+        site = deploy(redis=f"redis://worker:s3cret@{cluster.address}")
+        for node in cluster.nodes:
+            node.call("ACL", "SETUSER", "worker", "on", ">s3cret", f"~{{{site.name}}}:*", *RIGHTS, "+cluster|slots")
+        worker = site.start()
+        site.produce(LOG[:3000], key=by_item)
+        site.drain()
+        *_, target, source = sorted(cluster.nodes, key=lambda node: node.call("DBSIZE"))
+        slot, keys = source.call("CLUSTER", "KEYSLOT", site.name), source.call("KEYS", "*")
+        target.call("CLUSTER", "SETSLOT", slot, "IMPORTING", source.call("CLUSTER", "MYID"))
+        source.call("CLUSTER", "SETSLOT", slot, "MIGRATING", target.call("CLUSTER", "MYID"))
+        source.call("MIGRATE", "127.0.0.1", target.port, "", 0, 5000, "KEYS", *keys[::2])
+        site.produce(LOG[3000:], key=by_item)
+        site.wait(lambda: "Waiting for it" in worker.log, "the worker to notice")
+        source.call("MIGRATE", "127.0.0.1", target.port, "", 0, 5000, "KEYS", *source.call("KEYS", "*"))
+        for node in (target, *cluster.nodes):
+            node.call("CLUSTER", "SETSLOT", slot, "NODE", target.call("CLUSTER", "MYID"))
+        site.results().assert_same(site.replay(LOG))
 
 
 @pytest.mark.parametrize(

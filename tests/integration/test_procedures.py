@@ -1,5 +1,9 @@
 """The procedures of docs/operations.md: history and then live, restoring a backup, and a rebuild."""
 
+import shutil
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from deploy.local import Redis
@@ -10,6 +14,9 @@ INPUTS, OUTPUTS = ("votes", "likes", "activity"), ("predictions", "rankings", "r
 
 @pytest.fixture(params=["simulated", "decentraland"])
 def log(request):
+    if request.param == "anonymous likes":
+        events = simulated(kind="mixed", changed=0, moderation=0.01)
+        return closed([event | {"user": None} if event["type"] == "like" else event for event in events])
     return closed(simulated(venues=20) if request.param == "simulated" else real(request.param))
 
 
@@ -25,12 +32,15 @@ def lists_at(site, events):
     return lists
 
 
+@pytest.mark.parametrize("log", ["simulated", "anonymous likes", "decentraland"], indirect=True)
 def test_history_then_live_with_overlap_gives_the_whole_log_and_no_old_prediction(site, log):
     overlap, end = cut(site, log, 0.3), cut(site, log, 0.6)
     site.send(log[overlap:end])
     site.run("replay", site.write(log[:end]), "--redis", site.settings["redis"], "--out", "history.jsonl")
+    loaded = site.status()
+    assert (loaded.events, loaded.voters) == (end, len(site.replay(log[:end]).profiles))
     site.start(count=2)
-    site.drain()
+    assert site.drain().open_items == loaded.open_items > 0
     site.wait_for_lists(lists_at(site, log[:end]))
     assert site.read("predictions") == []
 
@@ -48,13 +58,15 @@ def test_an_old_backup_catches_up_from_kafka_and_leaves_no_stale_list(deploy, tm
         site.start()
         site.send(log[:backup])
         site.drain()
-        redis.call("SAVE")
+        client = Path(redis.command()[0]).with_name("redis-cli")
+        subprocess.run([client, "-p", str(redis.port), "--rdb", tmp_path / "backup.rdb"], check=True)
         site.send(log[backup:failure])
         site.drain()
         site.wait_for_lists(lists_at(site, log[:failure]))
         site.stop()
 
         redis.kill()
+        shutil.copy(tmp_path / "backup.rdb", redis.folder / "dump.rdb")
         redis.start()
         assert site.status().events == backup
         site.send(log[failure:])

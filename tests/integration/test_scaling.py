@@ -7,6 +7,7 @@ from threading import Event
 
 from confluent_kafka.admin import NewPartitions
 
+from deploy.local import Redis
 from tests.integration.results import by_item, closed, simulated
 
 LOG = closed(simulated(20_000, seed=2))
@@ -69,6 +70,14 @@ def test_a_spare_worker_waits_until_partitions_are_added_and_nothing_is_lost(sit
     live = site.results()
     live.assert_same(site.replay(LOG), tallies=False)
     assert live.status.events == len(LOG)
+
+
+def test_sigterm_ends_a_worker_that_is_waiting_out_an_outage(deploy, tmp_path):
+    with Redis(tmp_path / "redis") as redis:
+        site = deploy(redis=redis.url)
+        worker = site.start()
+    site.wait(lambda: "Waiting for it" in worker.log, "the worker to notice")
+    assert (worker.stop(), "Traceback" in worker.log) == (0, False)
 
 
 def test_sigterm_commits_and_exits_so_that_no_record_is_repeated(site):
