@@ -204,6 +204,7 @@ def learn_lessons(state: State, lessons: Array, marks: Array, cases: Array, done
             row = insert(voters, mark.key)
             if mark.era == _era(voters.rows[row]):  # or else its worker has since erased what this taught it
                 _credit_voter(state, lesson, row, mark.before, mark.value)
+                voters.rows[row].named |= mark.era == 0  # that worker has stored the id
         _learn(state, lesson, cases[done[2] : done[2] + lesson.cases])
         done[0], done[1], done[2] = done[0] + 1, done[1] + lesson.ballots, done[2] + lesson.cases
     return True

@@ -28,6 +28,10 @@ class FencedError(Exception):
     """What this worker has in memory is no longer what Redis holds. It must drop it all and claim again."""
 
 
+class HoleError(FencedError):
+    """Part of the log, the lessons or the snapshot is missing. Once, it was trimmed while being read."""
+
+
 class Claimed(NamedTuple):
     """What Redis held at a claim."""
 
@@ -109,7 +113,7 @@ class Claim:
         fetched = [[blob for _, (_, blob) in found] for found in results[: len(reads)]]
         for (name, position), blobs, own in zip(streams.items(), fetched, (commit.entry, commit.lessons), strict=False):
             if position + len(blobs) + bool(own) != counts.get(name, 0):
-                raise FencedError
+                raise HoleError
         entries, lessons = fetched or ([], [])
         if not has_peers:
             return Standing(parcel, entries, lessons, counts, {}, {})

@@ -9,7 +9,7 @@ import numpy as np
 from streamproc.engine.changes import Notes, learn, restore_items, restore_rows, restore_snapshot, stored_types
 from streamproc.engine.engine import Engine
 from streamproc.jit import Array
-from streamproc.store.claims import FencedError, position_id
+from streamproc.store.claims import HoleError, position_id
 from streamproc.store.commits import split
 from streamproc.store.connection import Connection
 from streamproc.store.layout import JOURNALS, unpack
@@ -42,7 +42,7 @@ def learn_stored(engine: Engine, blobs: Collection[bytes]) -> None:
 async def load_learned(connection: Connection, engine: Engine) -> int:
     """Give a new engine all that has been learned, and return the position of the last lesson.
 
-    Raises FencedError if a new snapshot replaces the one being read.
+    Raises HoleError if a new snapshot replaces the one being read.
     """
     types, learned, index, pieces = stored_types(engine.state), 0, 0, 1
     (at_least,) = await read_fields(connection, "counts", ["lessons"])
@@ -52,19 +52,19 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
         if blob is None and not index:
             break
         if blob is None:
-            raise FencedError
+            raise HoleError
         piece, (position, pieces) = await asyncio.to_thread(unpack, blob, types)
         if index and position != learned:
-            raise FencedError
+            raise HoleError
         await asyncio.to_thread(restore_snapshot, engine, piece)
         learned, index = position, index + 1
     async for page in _pages(connection, "lessons", position_id(learned + 1)):
         if page[-1][0] != learned + len(page):
-            raise FencedError
+            raise HoleError
         await asyncio.to_thread(learn_stored, engine, [blob for _, blob in page])
         learned += len(page)
     if learned < int(at_least or 0):
-        raise FencedError
+        raise HoleError
     return learned
 
 
@@ -89,7 +89,7 @@ async def read_entry(connection: Connection, position: int) -> bytes:
     with connection.asking():
         found = await connection.redis.xrange(connection.key("log"), position_id(position), position_id(position))
     if not found:
-        raise FencedError
+        raise HoleError
     return bytes(found[0][1][b""])
 
 

@@ -110,7 +110,7 @@ class Fetcher:
         del self.requests[broker]
         if self._failure or any(partition in self.ready for partition in partitions):
             self._wake()
-        else:
+        elif not self.ready:  # or else the caller is busy with a backlog, and its next `take` is soon enough
             self._request()
 
     async def _ask(self, broker: int | None, partitions: list[TopicPartition]) -> bool:

@@ -18,6 +18,9 @@ from streamproc.stream.clock import Tick
 ENTRY_TYPES = {"rows": ROW, "details": DETAIL, "strings": np.dtype(np.uint8), "turns": np.dtype(np.int64)}
 
 
+NO_TICK = Tick(-NEVER - 1, -NEVER)  # unlike a tick that holds everything back, it leaves the frontier where it is
+
+
 class Run(NamedTuple):
     """Events in the order of their `turns`.
 
@@ -92,7 +95,7 @@ class Pool:
 
     def release(self, frontier: int) -> Run:
         """Take out the events whose turn has come."""
-        parts, self.frontier = [], frontier
+        parts, self.frontier = [], self.frontier if frontier == NO_TICK.frontier else frontier
         for position, run in list(self._runs.items()):
             count = int(run.turns.searchsorted(frontier, "right"))
             if count == len(run.turns):

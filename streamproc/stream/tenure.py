@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 
 import msgspec
+from aiokafka import TopicPartition
 
 from streamproc.engine.profiles import spread_of
 from streamproc.events.times import NEVER, SECOND
@@ -18,19 +19,17 @@ from streamproc.store.commits import Commit
 from streamproc.store.layout import SHARDS, ShardState, partition_field
 from streamproc.store.loading import read_fields
 from streamproc.store.snapshots import Snapshots
-from streamproc.stream.clock import StreamClock, Tick
+from streamproc.stream.clock import StreamClock
 from streamproc.stream.fetching import Fetcher
 from streamproc.stream.intake import Intake, Taken
 from streamproc.stream.job import Session
 from streamproc.stream.outlet import Outlet, Parcel
-from streamproc.stream.pool import Entry, Run
+from streamproc.stream.pacing import entry_of, paced
+from streamproc.stream.pool import Entry, Run, merge
 from streamproc.stream.ranker import Ranker
 from streamproc.stream.scoring import Scorer
 
 _MOST_ENTRIES_AHEAD = 32  # of the slowest shard
-# With peers, events go through in steps, so that each worker soon has the others' lessons. A young site learns most
-# from each event, so a step is a share of all events so far.
-_STEP_SHARE, _LEAST_STEP, _MOST_STEP = 1 / 50, 128, 65_536
 _PEER_POLL_SECONDS = 0.01
 _UPKEEP_SECONDS, _UPKEEP_SHARE = 2.0, 1 / 300
 _BACKLOG_EVENTS = 10_000
@@ -57,10 +56,22 @@ class Tenure:
         """Take turns while `goes_on` says so."""
         while goes_on():
             self._session.wake.clear()
-            has_more = await self._turn(reading=True)
+            is_first = self._standing is None  # that turn only catches up with the log
+            await self._turn(reading=True)
             self._session.monitor.report("ready")
-            if not (has_more or self._scorer.changed or self.ranker.changed or self._snapshots.writing):
+            if not (is_first or self._has_work()):
                 await self._wait()
+
+    def _has_work(self) -> bool:
+        if self._scorer.changed or self.ranker.changed or self._snapshots.writing:
+            return True
+        return self._may_read() and (any(map(self._wants, self._fetcher.ready)) or bool(self._entry(merge([]))))
+
+    def _may_read(self) -> bool:
+        return self._standing is not None and self._count("log") - self._slowest.cursor < _MOST_ENTRIES_AHEAD
+
+    def _wants(self, partition: TopicPartition) -> bool:
+        return self._intake.wants(partition, self._scorer.pool.frontier)
 
     async def finish(self) -> None:
         """Commit and publish what has been worked out."""
@@ -73,22 +84,19 @@ class Tenure:
             async with asyncio.timeout(self.ranker.pause(self._count("lists")) if self._may_rank() else None):
                 while self._has_peers and not self._session.wake.is_set():
                     await asyncio.sleep(_PEER_POLL_SECONDS)
-                    counts = await read_fields(self._session.connection, "counts", ["news"])
-                    if int(counts[0] or 0) != self._count("news"):
+                    watched = "news" if self.ranker.leads else "log"  # the leader waits for the others to keep up
+                    (count,) = await read_fields(self._session.connection, "counts", [watched])
+                    if int(count or 0) != self._count(watched):
                         return
                 await self._session.wake.wait()
 
     def _count(self, name: str) -> int:
         return self._standing.counts.get(name, 0) if self._standing else 0
 
-    async def _turn(self, *, reading: bool) -> bool:
-        """Take one turn, and say whether it read or applied anything."""
+    async def _turn(self, *, reading: bool) -> None:
         scorer, session = self._scorer, self._session
-        is_first = self._standing is None  # it only catches up with the log
-        may_read = reading and not is_first and self._count("log") - self._slowest.cursor < _MOST_ENTRIES_AHEAD
-        batches = await self._fetcher.take(
-            lambda partition: bool(may_read) and self._intake.wants(partition, scorer.pool.frontier)
-        )
+        may_read = reading and self._may_read()
+        batches = await self._fetcher.take(lambda partition: may_read and self._wants(partition))
         taken = await (
             session.agents.decode.ask(partial(self._intake.take, batches)) if batches else self._intake.take([])
         )
@@ -116,7 +124,6 @@ class Tenure:
             )
         if reading:
             await session.agents.score.ask(partial(self._score, standing, entry))
-        return is_first or bool(taken.partitions)
 
     def _entry(self, run: Run) -> Entry | None:
         """What to add to the log, if anything."""
@@ -124,13 +131,8 @@ class Tenure:
         tick = self._clock.tick(self._intake.partitions, now)
         tick = tick._replace(now=min(tick.now, self._scorer.furthest_step()))
         if self._has_peers:
-            step = min(max(int(pool.released * _STEP_SHARE), _LEAST_STEP), _MOST_STEP)
-            room = step - (pool.released - self._slowest.released)
-            limit = pool.turn_of(room, run) if room > 0 else min(pool.frontier, pool.turn_of(0, run) - 1)
-            tick = Tick(min(tick.frontier, limit), min(tick.now, limit))
-        if len(run.turns) or tick.now > now or pool.frontier < tick.frontier:
-            return Entry(run, tick)
-        return Entry(run, tick) if pool.turn_of(0, run) <= min(tick.frontier, NEVER - 1) else None
+            tick = paced(tick, pool, run, self._slowest.released, leads=self.ranker.leads)
+        return entry_of(run, tick, pool, now)
 
     def _add_reading(self, commit: Commit, taken: Taken, parcel: Parcel, is_news: bool) -> None:
         commit.records = parcel.packed()

@@ -15,7 +15,7 @@ from aiokafka import TopicPartition
 from streamproc.engine.warming import compile_kernels
 from streamproc.errors import StreamprocError, UnreachableError
 from streamproc.events.times import wall_clock
-from streamproc.store.claims import FencedError
+from streamproc.store.claims import FencedError, HoleError
 from streamproc.store.connection import connect_redis
 from streamproc.store.layout import open_state, partition_field
 from streamproc.stream.agents import Agents, running_agents
@@ -32,6 +32,7 @@ from streamproc.stream.tenure import Tenure
 _SURVEY_SECONDS = 0.25
 _CHECK_SECONDS = 3
 _RETRY_SECONDS = 1
+_MOST_HOLES = 10  # in a row
 _STOP_SECONDS = 10
 
 log = logging.getLogger("streamproc")
@@ -45,7 +46,7 @@ class Worker:
         self._wake, self._stopping = asyncio.Event(), asyncio.Event()
         self._has_connected = self._has_compiled = False
         self._everywhere: list[TopicPartition] = []  # every input partition, at the last survey
-        self._has_tenure = False
+        self._has_tenure, self._holes = False, 0
 
     async def run(self) -> None:
         """Work. On SIGTERM or SIGINT, commit and return."""
@@ -139,7 +140,13 @@ class Worker:
                 self._has_tenure = True
                 background = [self._keep_checking(session, membership, tenure), tenure.ranker.learn_topic()]
                 await supervise(self._hold(tenure, membership, is_assigned), *background)
-        except (FencedError, OffsetGoneError):  # a gap is reported when the next tenure begins
+        except (FencedError, OffsetGoneError) as error:  # a gap is reported when the next tenure begins
+            self._holes = self._holes + 1 if isinstance(error, HoleError) else 0
+            if self._holes >= _MOST_HOLES:
+                raise StreamprocError(
+                    f"The state of {self._job.services.name} is damaged, as if some of its keys were changed or "
+                    "restored alone. Restore a whole backup of Redis, or rebuild (see docs/operations.md)"
+                ) from None
             log.info("Lost its place, and will load again")
             self._monitor.report("joining")
             await asyncio.sleep(_RETRY_SECONDS / 2)

@@ -14,8 +14,9 @@ from itertools import chain, count, islice
 from pathlib import Path
 
 import pytest
+from redis import BusyLoadingError
 
-from deploy.local import Kafka, Redis, Sentinel
+from deploy.local import Kafka, Redis, Sentinel, wait_until
 from tests.integration.chaos.crashing import STEPS
 from tests.integration.chaos.relay import Relay
 from tests.integration.results import closed, simulated
@@ -131,6 +132,14 @@ class Trial:
         self.site.stop()
 
 
+def _history(server):
+    try:
+        with server.client() as client:
+            return client.info("replication")["master_replid"]
+    except BusyLoadingError:
+        return None
+
+
 def test_crashes_and_outages_lose_nothing_and_every_repeat_is_identical(deploy, tmp_path, request):
     kafka, redis = Kafka(tmp_path / "kafka").start(), Redis(tmp_path / "redis", aof=True).start()
     relay = Relay(redis.port)
@@ -180,6 +189,10 @@ def test_a_redis_that_falls_back_is_caught_up_from_kafka(deploy, tmp_path):
             time.sleep(1.5)
             shutil.copy(tmp_path / "backup.rdb", primary.folder / "dump.rdb")
             primary.call("DEBUG", "RELOAD", "NOSAVE")  # under the workers' open connections
+            primary.call("DEBUG", "CHANGE-REPL-ID")  # or the replica would go on from the state before the restore
+            primary.call("CLIENT", "KILL", "TYPE", "replica")
+            replica = redis.replica
+            wait_until(lambda: _history(replica) == _history(primary), "the replica to copy the restored state")
 
         others = (trial.kill, trial.suspend, redis.fail_over, fail_over_to_a_replica_that_is_behind, restore_a_backup)
         trial.check(trial.run({fault.__name__: fault for fault in others}), rescored=True)

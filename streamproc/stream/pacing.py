@@ -1,0 +1,27 @@
+"""Deciding what a worker adds to the log. With peers, events go through in steps, so each soon has the others' lessons."""
+
+from streamproc.events.times import NEVER
+from streamproc.stream.clock import Tick
+from streamproc.stream.pool import NO_TICK, Entry, Pool, Run
+
+# A young site learns most from each event, so a step is a share of all the events so far.
+_STEP_SHARE, _LEAST_STEP, _MOST_STEP = 1 / 25, 256, 131_072
+
+
+def paced(tick: Tick, pool: Pool, run: Run, slowest: int, *, leads: bool) -> Tick:
+    """As much of a tick as keeps within a step of the slowest shard, which has had so many events.
+
+    Only the leader takes part of a tick, and only a large part, as every worker must commit after each.
+    """
+    step = min(max(int(pool.released * _STEP_SHARE), _LEAST_STEP), _MOST_STEP)
+    room = step - (pool.released - slowest)
+    limit = pool.turn_of(max(room, 0), run)
+    if limit > tick.frontier or limit == NEVER:
+        return tick if leads or len(run.turns) else NO_TICK
+    return Tick(limit, min(tick.now, limit)) if leads and 2 * room > step else NO_TICK
+
+
+def entry_of(run: Run, tick: Tick, pool: Pool, now: int) -> Entry | None:
+    """The entry for these events and this tick, unless it would change nothing. `now` is stream time."""
+    is_due = len(run.turns) or tick.now > now or pool.frontier < tick.frontier
+    return Entry(run, tick) if is_due or pool.turn_of(0, run) <= min(tick.frontier, NEVER - 1) else None
