@@ -1,4 +1,4 @@
-"""Deciding what a worker adds to the log. With peers, events go through in steps, so each soon has the others' lessons."""
+"""What a worker adds to the log. With peers, events go through in steps, so each soon has the others' lessons."""
 
 from streamproc.events.times import NEVER
 from streamproc.stream.clock import Tick
