@@ -68,7 +68,7 @@ class Arena:
     def producer(self, linger_ms: int) -> Producer:
         """A producer that partitions as Java's does, and like it has at most 5 requests in flight."""
         as_java = {"partitioner": "murmur2_random", "enable.idempotence": True}
-        return Producer({"bootstrap.servers": self.kafka, "linger.ms": linger_ms, **as_java})
+        return Producer({"bootstrap.servers": self.kafka, "linger.ms": linger_ms, "log_level": 3, **as_java})
 
     @contextmanager
     def topic(self, messages: Iterable[tuple[bytes | None, bytes]]) -> Iterator[str]:
