@@ -138,7 +138,9 @@ def _new_lesson(state: State, kind: int) -> Record:
 
 @compiled
 def _attach_case(state: State, lesson: Record, case: Record) -> None:
-    state.lesson_cases.rows[extend(state.lesson_cases, 1)] = case
+    at = extend(state.lesson_cases, 1)
+    state.lesson_cases.rows[at] = case
+    state.lesson_cases.rows[at].key = state.lesson_cases.rows[at].item = 0  # not needed, and zeros pack well
     lesson.cases += 1
 
 

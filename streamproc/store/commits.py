@@ -7,7 +7,8 @@ from typing import Any
 
 from streamproc.engine.changes import Changes
 from streamproc.jit import Array
-from streamproc.store.layout import JOURNALS, pack
+from streamproc.store.layout import JOURNALS
+from streamproc.store.packing import pack
 
 
 @dataclass

@@ -15,7 +15,8 @@ from streamproc.settings import Rules, Services
 from streamproc.store.claims import FencedError, claiming
 from streamproc.store.commits import Commit, split
 from streamproc.store.connection import connect_redis
-from streamproc.store.layout import JOURNALS, SHARDS, ShardState, new_meta, pack, read_meta
+from streamproc.store.layout import JOURNALS, SHARDS, ShardState, new_meta, read_meta
+from streamproc.store.packing import pack
 from streamproc.store.removal import remove_state
 from streamproc.store.snapshots import finish_draft, pack_pieces, write_piece
 

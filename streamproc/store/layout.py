@@ -4,9 +4,7 @@ import os
 import secrets
 from typing import Any
 
-import cramjam
 import msgspec
-import numpy as np
 
 from streamproc.errors import StreamprocError, UsageError
 from streamproc.events.times import NEVER
@@ -130,19 +128,3 @@ def _require_rules(meta: Meta, rules: Rules, name: str) -> None:
 def partition_field(topic: str, partition: int) -> str:
     """An input partition's name in `partitions` and `owners`."""
     return f"{topic}/{partition}"
-
-
-def pack(arrays: dict[str, Any], extra: Any = None, *, tight: bool = False) -> bytes:
-    """Arrays by name, and anything else that MessagePack can hold. `tight` compresses, for what is kept long."""
-    packed = msgspec.msgpack.encode((extra, {name: rows.view(np.uint8).data for name, rows in arrays.items()}))
-    return b"z" + bytes(cramjam.zstd.compress(packed, level=-1)) if tight else packed
-
-
-def unpack(blob: bytes, types: dict[str, Any]) -> tuple[dict[str, Any], Any]:
-    """Undo `pack`, given each array's type."""
-    packed: Any = memoryview(cramjam.zstd.decompress(blob[1:])) if blob[:1] == b"z" else blob
-    extra, arrays = _decode_packed(packed)
-    return {name: np.frombuffer(bytearray(raw), types[name]) for name, raw in arrays.items()}, extra
-
-
-_decode_packed = msgspec.msgpack.Decoder(tuple[Any, dict[str, memoryview]]).decode

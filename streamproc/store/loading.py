@@ -12,7 +12,8 @@ from streamproc.jit import Array
 from streamproc.store.claims import HoleError, position_id
 from streamproc.store.commits import split
 from streamproc.store.connection import Connection
-from streamproc.store.layout import JOURNALS, unpack
+from streamproc.store.layout import JOURNALS
+from streamproc.store.packing import unpack
 
 _PAGE_BYTES = 8 << 20
 

@@ -8,11 +8,11 @@ from streamproc.engine.changes import LEARNED_TABLES, Arrays, snapshot
 from streamproc.engine.containers import USED
 from streamproc.engine.state import State
 from streamproc.store.commits import Commit
-from streamproc.store.layout import pack
+from streamproc.store.packing import pack
 
 _LEAST_BYTES = 1 << 20
 # Lessons may grow to this many bytes for each learned row. A busy worker lets them grow more, as snapshots cost time.
-_ROW_BYTES, _BUSY_ROW_BYTES = 100, 800
+_ROW_BYTES, _BUSY_ROW_BYTES = 100, 600
 _ERASURE_SECONDS = 30
 
 

@@ -25,11 +25,12 @@ _WAIT_MS, _SHORT_WAIT_MS = 250, 5
 
 
 class Fetched(NamedTuple):
-    """The values of one partition's messages, and the offset that follows them. Their own offsets cost extra."""
+    """Messages of one partition. They stay packed until asked for, so that few are in memory at once."""
 
     partition: TopicPartition
-    values: list[bytes | None]
+    start: int
     next_offset: int
+    values: Callable[[], list[bytes | None]]  # may be called once
     offsets: Callable[[], list[int]]
 
 
@@ -64,8 +65,10 @@ def _read(partition: TopicPartition, batches: bytes, aborted: Any, start: int) -
         return [one.offset for batch in _Reader(partition, batches, aborted, start).batches() for one in batch]
 
     reader = _Reader(partition, batches, aborted, start)
-    values = [one.value for batch in reader.batches() for one in batch]
-    return Fetched(partition, values, reader.next_fetch_offset, offsets)
+    kept = list(reader.batches())
+    return Fetched(
+        partition, start, reader.next_fetch_offset, lambda: [one.value for batch in kept for one in batch], offsets
+    )
 
 
 class Fetcher:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import tzinfo
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from aiokafka import TopicPartition
@@ -56,11 +56,13 @@ class Intake:
         """Decode the batches."""
         runs, rejections, moved = list[Run](), list[Rejection](), dict[str, PartitionState]()
         for group in _groups(batches):
-            values = group[0].values if len(group) == 1 else [value for batch in group for value in batch.values]
+            values, firsts = list[bytes | None](), [0]
+            for batch in group:
+                values += batch.values()
+                firsts.append(len(values))
             events, places, refusals = self._inputs[group[0].partition.topic].decode(
                 values, wall_clock(), self._timezone
             )
-            firsts = list(accumulate((len(batch.values) for batch in group), initial=0))
             rows, times = places.searchsorted(firsts).tolist(), events.rows["ts"].copy()
             for batch, (first, end), (start, stop) in zip(group, pairwise(firsts), pairwise(rows), strict=True):
                 moved[partition_field(*batch.partition)] = self._advance(batch, times[start:stop])
@@ -88,7 +90,7 @@ def _groups(batches: list[Fetched]) -> Iterator[list[Fetched]]:
     """Batches to decode together. Each call of the decoder costs as much as 150 events."""
     group: list[Fetched] = []
     for batch in sorted(batches, key=lambda batch: batch.partition):
-        is_full = sum(len(member.values) for member in group) >= _GROUP_MESSAGES
+        is_full = sum(member.next_offset - member.start for member in group) >= _GROUP_MESSAGES
         if group and (is_full or batch.partition.topic != group[0].partition.topic):
             yield group
             group = []

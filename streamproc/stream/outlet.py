@@ -9,6 +9,7 @@ import msgspec
 
 from streamproc.events.records import ItemRecord, Rejection
 from streamproc.store.commits import Commit
+from streamproc.store.packing import pack, unpack
 from streamproc.stream.agents import Agents
 from streamproc.stream.kafka import Kafka
 
@@ -30,10 +31,10 @@ class Parcel(NamedTuple):
 
     @staticmethod
     def unpacked(blob: bytes) -> "Parcel":
-        return msgspec.msgpack.decode(blob, type=Parcel)
+        return Parcel(*unpack(blob, {})[1])
 
     def packed(self) -> bytes:
-        return msgspec.msgpack.encode(self) if self.records or self.rejections else b""
+        return pack({}, self, tight=True) if self.records or self.rejections else b""
 
 
 class Outlet:

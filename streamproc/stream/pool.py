@@ -12,7 +12,7 @@ import numpy as np
 from streamproc.events.table import DETAIL, ROW, Events, concatenate
 from streamproc.events.times import NEVER
 from streamproc.jit import Array
-from streamproc.store.layout import pack, unpack
+from streamproc.store.packing import pack, unpack
 from streamproc.stream.clock import Tick
 
 ENTRY_TYPES = {"rows": ROW, "details": DETAIL, "strings": np.dtype(np.uint8), "turns": np.dtype(np.int64)}

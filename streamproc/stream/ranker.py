@@ -44,7 +44,7 @@ async def lists_in_topic(kafka: Kafka) -> set[ListName]:
     async with fetching(kafka.services, starts, arrived.set) as fetcher:
         while True:
             arrived.clear()
-            for value in chain.from_iterable(batch.values for batch in await fetcher.take(lambda _: True)):
+            for value in chain.from_iterable(batch.values() for batch in await fetcher.take(lambda _: True)):
                 with suppress(msgspec.DecodeError):  # not ours
                     record = _decode_shown(value or b"")
                     shown[record.signal, record.venue, record.category] = len(record.items) > len(b"[]")

@@ -175,6 +175,7 @@ def test_a_redis_that_falls_back_is_caught_up_from_kafka(deploy, tmp_path):
         trial = Trial(deploy(redis=f"redis+sentinel://{redis.address}/{redis.service}", **RULES), FAULTS // 4)
 
         def fail_over_to_a_replica_that_is_behind():
+            time.sleep(1.5)  # the Sentinel passes over a replica that it has not seen well since its restart
             os.kill((replica := redis.replica).pid, signal.SIGSTOP)
             redis.primary.call("CLIENT", "KILL", "TYPE", "replica")
             time.sleep(0.6)
