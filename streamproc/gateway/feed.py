@@ -62,9 +62,8 @@ class Feed:
         """Disconnect."""
         consumer, self._consumer, self._ends = self._consumer, None, {}
         if consumer:
-            # In an outage, stop() can raise the CancelledError of one of its own fetches, and leave its client open.
-            await asyncio.gather(close_quietly(consumer.stop), return_exceptions=True)
-            await close_quietly(consumer._client.close)
+            await close_quietly(consumer.stop)
+            await close_quietly(consumer._client.close)  # in an outage, stop() can fail before it gets this far
 
     @asynccontextmanager
     async def _patiently(self) -> AsyncIterator[None]:
@@ -106,12 +105,10 @@ class Feed:
         return messages
 
     async def _assign(self) -> None:
-        consumer, first = self._consumer, [TopicPartition(self._topic, 0)]
+        consumer = self._consumer
         # The consumer learns of a topic's partitions only once it has asked about one of them.
-        consumer.assign(first)
-        await consumer.end_offsets(first)
+        await consumer.end_offsets([TopicPartition(self._topic, 0)])
         parts = [TopicPartition(self._topic, number) for number in sorted(consumer.partitions_for_topic(self._topic))]
-        consumer.assign(parts)
         starts, ends = await consumer.beginning_offsets(parts), await consumer.end_offsets(parts)
         for part in parts:
             if part.partition not in self.positions:
@@ -120,6 +117,9 @@ class Feed:
                     skips = self._backlog is not None and not self.caught_up
                     start = max(starts[part], ends[part] - (self._backlog or 0) // len(parts) if skips else 0)
                 self.positions[part.partition] = self.origins[part.partition] = start
+        # With no pause between these, the consumer never starts to look for positions of its own.
+        consumer.assign(parts)
+        for part in parts:
             consumer.seek(part, self.positions[part.partition])
         self._ends, self._heard = ends, time.monotonic()
 

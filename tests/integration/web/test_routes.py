@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import msgspec
 import pytest
+from confluent_kafka.admin import NewPartitions
 
 from deploy.local import Kafka, wait_until
 from tests.records import outcome, prediction, ranking
@@ -60,6 +61,17 @@ def test_an_item_is_found_by_any_id_until_it_settles(serve, emit):
     emit(outcome("a"))
     wait_until(lambda: web.ask("/v1/items/a")[0] == 404, "the item to settle", 20)
     assert web.ask("/v1/results")[1]["items"] == 1
+
+
+def test_a_partition_added_later_is_read_from_its_start(site, serve, emit):
+    emit(prediction("before"))
+    web = serve()
+    for creation in site.admin.create_partitions([NewPartitions(site.services.topic("predictions"), 3)]).values():
+        creation.result()
+    site.wait(lambda: len(site.partitions("predictions")) == 3, "the new partition")
+    site.produce([msgspec.json.encode(prediction("after"))], "predictions", partition=2)
+    wait_until(lambda: web.ask("/v1/items/after")[0] == 200, "the new partition's item", 60)
+    assert len(web.ask("/v1/items/before")[1]["predictions"]) == 1
 
 
 def test_the_stream_resumes_on_another_server(serve, emit):
