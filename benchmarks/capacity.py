@@ -63,9 +63,9 @@ def redis(kafka: str, folder: Path, million: int) -> Iterator[str]:
             yield f"{size / count:.0f} bytes for {what} (of {count:,})"
         used, named = one.redis.call("INFO", "memory")["used_memory"] - empty, sum(size for size, _ in parts.values())
         yield f"these come to {named / MIB:.1f} MiB, and used_memory grew by {used / MIB:.1f} MiB"
-    for rate in (10_000, 1000, 20):
+    for rate, seconds in ((10_000, 15), (1000, 30), (150, 120)):
         with rig(kafka, folder) as one:
-            site = Site(rate * 15, seed=4, days=0.002, attention=10, start=int(time.time() - 180) * 1000)
+            site = Site(rate * seconds, seed=4, days=0.002, attention=10, start=int(time.time() - 180) * 1000)
             one.trickle(simulated(site), rate)
             time.sleep(UPKEEP_SECONDS)
             each = one.bytes_in(*JOURNALS) / open_votes(site)

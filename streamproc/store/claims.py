@@ -129,7 +129,7 @@ class Claim:
                 yield "XADD", keys[name], "0-*", "", blob
                 yield "HINCRBY", keys["counts"], name, 1
         for journal, blob in commit.notes:  # numbered by the last commit that this worker knows of
-            yield "XADD", keys[journal], f"{self._commits}-*", "", blob
+            yield "XADD", keys[journal], f"{self._commits}-0", "", blob
         if commit.records:
             yield "HSET", keys["outbox"], parcel, commit.records
         if commit.erasures or commit.namings:

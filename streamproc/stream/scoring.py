@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 import numpy as np
 
-from streamproc.engine.changes import take_changes
+from streamproc.engine.changes import stored_types, take_changes
 from streamproc.engine.containers import USED
 from streamproc.engine.engine import Engine
 from streamproc.engine.likes.batches import compile_likes
@@ -17,6 +17,7 @@ from streamproc.settings import Rules
 from streamproc.store.claims import Standing
 from streamproc.store.commits import Commit
 from streamproc.store.connection import Connection
+from streamproc.store.journals import JournalTails
 from streamproc.store.layout import JOURNALS, SHARDS, Meta, ShardState
 from streamproc.store.loading import find_closed, learn_stored, load_learned, load_shards, read_entry
 from streamproc.stream.pool import Entry, Pool
@@ -43,6 +44,7 @@ class Scorer:
         state.setup["shared"], state.setup["history_end"] = True, meta.history_end
         for name in _SEEN:
             state.progress[name] = getattr(start, name)
+        self._tails = JournalTails(stored_types(state))
         self.records: list[ItemRecord] = []
         self.changed = False  # whether there is more to commit than the passing of time
         self.reached = start.now  # the time of the latest event applied, which stream time trails
@@ -93,6 +95,7 @@ class Scorer:
         """Move the changes into a commit. Give the state that it leaves the shards in, and its late events."""
         progress = self.engine.state.progress[0]
         commit.add_changes(take_changes(self.engine))
+        self._tails.merge_into(commit, int(progress["entry"]))
         late, self._late = int(progress["late"]) - self._late, int(progress["late"])
         commit.count(late=late)
         state = ShardState(

@@ -24,13 +24,14 @@ def reach(step):
 
 
 def place_steps():
-    from streamproc.store import snapshots
+    from streamproc.store import journals, snapshots
     from streamproc.store.claims import Claim
     from streamproc.stream.kafka import Kafka
     from streamproc.stream.scoring import Scorer
 
     commit, apply, publish = Claim.commit, Scorer.apply, Kafka.publish
     snapshots._LEAST_BYTES, snapshots._ROW_BYTES = 20_000, 0  # so that faults meet snapshots
+    journals._MERGED_BYTES = 2000  # and merged journals
 
     async def committing(self, writes, *arguments, **options):
         if writes.entry or writes.lessons:
