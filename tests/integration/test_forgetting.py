@@ -1,15 +1,25 @@
 import pytest
 
 from deploy.local import Redis
+from streamproc.stream.outlet import Parcel
+from streamproc.stream.pool import Entry
 from tests.integration.results import closed, simulated
 
 USER = "forget-me-5f3a9c"
+
+
+def strings_of(entry):
+    return Entry.unpacked(entry).run.events.strings.tobytes()
 
 
 def places_of(redis, text):
     """The keys whose name or value holds the text, and "dump" if a saved dump does."""
     with redis.client() as client:
         places = [key for key in client.scan_iter() if text.encode() in key + (client.dump(key) or b"")]
+        for key in client.scan_iter("*:log"):  # large entries and records are compressed
+            places += [key for _, held in client.xrange(key) if text.encode() in strings_of(held[b""])]
+        for key in client.scan_iter("*:outbox"):
+            places += [key for held in client.hvals(key) if text in str(Parcel.unpacked(held))]
         client.save()
     return places + ["dump"] * (text.encode() in (redis.folder / "dump.rdb").read_bytes())
 
