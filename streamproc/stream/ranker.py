@@ -22,6 +22,7 @@ from streamproc.stream.scoring import Scorer
 _LEAST_PAUSE_SECONDS = 0.2
 # Lists are made at most this share of the time. With a backlog they describe the past, and can wait.
 _SHARE, _SHARE_WITH_BACKLOG = 1 / 3, 1 / 40
+_SLICE_SECONDS, _REST_SECONDS, _MOST_RESTS = 0.001, 0.005, 20
 _encode = msgspec.json.Encoder().encode
 _decode_best = msgspec.msgpack.Decoder(list[Listed]).decode
 
@@ -51,6 +52,23 @@ async def lists_in_topic(kafka: Kafka) -> set[ListName]:
             if all(fetcher.offsets[partition] >= end for partition, end in ends.items()):
                 return {name for name, has_items in shown.items() if has_items}
             await arrived.wait()
+
+
+class _Work:
+    """Times a long job, and lets it rest between slices. After a few rests it goes straight on, to end in time."""
+
+    def __init__(self, *, rests: bool) -> None:
+        self._rests_left = _MOST_RESTS if rests else 0
+        self._spent, self._since = 0.0, time.monotonic()
+
+    def spent(self) -> float:
+        return self._spent + time.monotonic() - self._since
+
+    async def rest(self) -> None:
+        if self._rests_left and time.monotonic() - self._since > _SLICE_SECONDS:
+            self._spent, self._rests_left = self.spent(), self._rests_left - 1
+            await asyncio.sleep(_REST_SECONDS)
+            self._since = time.monotonic()
 
 
 class Ranker:
@@ -84,15 +102,17 @@ class Ranker:
         return max(self._due - time.monotonic(), 0)
 
     async def refresh(self, version: int, *, backlog: bool) -> None:
-        """Make the lists."""
-        began, engine = time.monotonic(), self._scorer.engine
-        self._made_at = (self._scorer.cursor, version * self.leads)
-        if not self.leads:
-            self._store(best(engine.listed(), engine.rules.top))
-        elif None not in (stored := await read_fields(self._connection, "best", self._others)):
-            self._compare(best(chain(engine.listed(), *map(_decode_best, stored)), engine.rules.top))
-        spent = time.monotonic() - began
-        self._due = began + max(_LEAST_PAUSE_SECONDS, spent / (_SHARE_WITH_BACKLOG if backlog else _SHARE))
+        """Make the lists, with rests in which predictions can pass."""
+        stored = await read_fields(self._connection, "best", self._others) if self.leads else []
+        began, engine, work = time.monotonic(), self._scorer.engine, _Work(rests=not backlog)
+        self._made_at, now = (self._scorer.cursor, version * self.leads), max(self._scorer.reached, 0)
+        if None not in stored:
+            listed = engine.listed()
+            await work.rest()
+            lists = best(chain(listed, *map(_decode_best, stored)), engine.rules.top)
+            await work.rest()
+            await self._compare(lists, now, work) if self.leads else self._store(lists)
+        self._due = began + max(_LEAST_PAUSE_SECONDS, work.spent() / (_SHARE_WITH_BACKLOG if backlog else _SHARE))
 
     def _store(self, lists: dict[ListName, list[Listed]]) -> None:
         by_shard = defaultdict(list)
@@ -102,12 +122,14 @@ class Ranker:
         self._to_store |= {shard: blob for shard, blob in packed.items() if blob != self._stored.get(shard)}
         self._stored = packed
 
-    def _compare(self, lists: dict[ListName, list[Listed]]) -> None:
-        published, now = self._published or {}, max(self._scorer.reached, 0)
+    async def _compare(self, lists: dict[ListName, list[Listed]], now: int, work: _Work) -> None:
+        published, messages = self._published or {}, {}
         for name in lists.keys() | published.keys():
             if lists.get(name, ()) != published.get(name, ()):
-                self._to_publish[orjson.dumps(name)] = _encode(ranking(name, lists.get(name, []), now))
+                messages[orjson.dumps(name)] = _encode(ranking(name, lists.get(name, []), now))
+                await work.rest()
         self._published = dict(lists)
+        self._to_publish |= messages
 
     def add_to(self, commit: Commit) -> dict[bytes, bytes]:
         """Add this worker's best items to a commit, and give the messages to publish once it has succeeded."""

@@ -5,7 +5,7 @@ Nothing here recovers from a failure. The worker drops the whole tenure, and beg
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
@@ -119,9 +119,7 @@ class Tenure:
             await self.outlet.send(standing.parcel, parcel)
         if lists:
             topic = session.kafka.services.topic("rankings")
-            self._ranking = await session.agents.rank.send(
-                partial(session.kafka.publish, topic, list(lists), list(lists.values()))
-            )
+            await self._rank(partial(session.kafka.publish, topic, list(lists), list(lists.values())))
         if reading:
             await session.agents.score.ask(partial(self._score, standing, entry))
 
@@ -185,6 +183,12 @@ class Tenure:
         monitor.open_items.set(progress["open_items"])
         monitor.voters.set(progress["profiled"])
 
+    async def _rank(self, work: Callable[[], Awaitable[None]]) -> None:
+        if self._ranking:
+            await self._ranking
+        self._ranking = await self._session.agents.rank.send(work)
+        self._ranking.add_done_callback(lambda _: self._session.wake.set())
+
     def _may_rank(self) -> bool:
         if self._ranking and self._ranking.done():
             self._ranking.result()
@@ -199,4 +203,4 @@ class Tenure:
             self._snapshots.consider(scorer.engine.state, standing.counts, busy=backlog)
         await scorer.apply(entries)
         if self._may_rank() and self.ranker.pause(self._count("lists")) == 0:
-            await self.ranker.refresh(self._count("lists"), backlog=backlog)
+            await self._rank(partial(self.ranker.refresh, self._count("lists"), backlog=backlog))
