@@ -14,6 +14,7 @@ from streamproc.events.decode import decode
 from streamproc.events.times import DAY, MINUTE, NEVER, SECOND
 from streamproc.store.layout import PartitionState, partition_field
 from streamproc.stream.clock import StreamClock, Survey, Surveys, Tick
+from streamproc.stream.fetching import Fetched
 from streamproc.stream.intake import Input, Intake
 from streamproc.stream.pool import Entry, Pool, merge, run_of
 from tests.engine_logs import Replay, at, brief, random_case, untied, vote
@@ -141,7 +142,8 @@ def deliver(log, rules, pick, *, sent_first):
         for partition, name, queue, end in zip(partitions, names, queues, ends, strict=True):
             start = intake.partitions[name].offset
             stop = min(end, start + pick.choice([0, 3, 100]))
-            fetched += [(partition, queue[start:stop], stop)] if stop > start else []
+            values = [held.value for held in queue[start:stop]]
+            fetched += [Fetched(partition, start, stop, values.copy, list)] if values else []
         pool.add(second, asyncio.run(intake.take(fetched)).run)
         tick = watch.tick(intake.partitions)
         events, turns = pool.release(tick.frontier)
