@@ -4,6 +4,7 @@ import time
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,8 @@ import psutil
 
 from benchmarks.__main__ import machine
 from benchmarks.arena import cpu_seconds
+from benchmarks.commands import timed
+from benchmarks.contestants import STREAMPROC
 from benchmarks.rig import Message, Rig, rig
 from deploy.local import Kafka
 from streamproc.logs.simulate import Simulation, Site
@@ -119,6 +122,25 @@ def workers(kafka: str, folder: Path, million: int) -> Iterator[str]:
     yield f"four workers use {totals[1] / totals[0]:.2f} times the CPU of one"
 
 
+def features(kafka: str, folder: Path, million: int) -> Iterator[str]:
+    for events in (million // 20, million):
+        plain = Site(events, seed=6)
+        feeds = {
+            "votes": simulated(plain),
+            "votes with no key": ((None, line) for _, line in simulated(plain)),
+            "votes, 1% moderation": simulated(replace(plain, moderation=0.01)),
+            "votes, 10,000 venues": simulated(replace(plain, venues=10_000)),
+            "likes, follows, check-ins and text": simulated(replace(plain, kind="likes")),
+        }
+        for feed, messages in feeds.items():
+            with rig(kafka, folder) as one:
+                yield f"{events:,} {feed}: {one.work_off(messages)}"
+        with (log := folder / "features.jsonl").open("wb") as lines:
+            Simulation(plain).write(lines)
+        for command in (["replay"], ["evaluate"], ["send", "--kafka", kafka, "--name", f"features-{events}"]):
+            yield f"{events:,} votes, {command[0]}: {timed(*STREAMPROC, *command, log).cpu:.2f} s of CPU"
+
+
 def _slow_commands(one: Rig) -> list[dict[str, int]]:
     with one.redis.client() as client:
         return list(client.slowlog_get(128))
@@ -132,7 +154,7 @@ def _memory(one: Rig) -> str:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (redis, year, extremes, restart, workers)}
+    sections = {section.__name__: section for section in (redis, year, extremes, restart, workers, features)}
     parser = ArgumentParser(
         "python -m benchmarks.capacity", None, __doc__, formatter_class=ArgumentDefaultsHelpFormatter
     )
