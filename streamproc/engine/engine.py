@@ -66,22 +66,23 @@ class Engine:
 
     def apply_keyed(self, events: Events, keyed: Array, clock: Array) -> list[ItemRecord]:
         """Apply events in the order given. `clock` has the stream time before each, and after the last."""
-        self.run(apply_events, _plain(events), keyed, clock, np.zeros(1, np.int64))
+        events = _plain(events)
+        self.run(apply_events, events, keyed, clock, np.zeros(1, np.int64))
         labels = self.state.new_labels.drain()
         if len(labels):
             named = _names(events, labels)
             self.labels |= named
             self.new_labels |= named
-        take_steps(self, _plain(events))
+        take_steps(self, events)
         notices = self.state.notices.drain()
         if not len(notices):
             return []
-        firsts, endings = notices[notices["span"] != 0], notices[notices["kind"] != PREDICTED]
-        for signal, names in enumerate(self.item_names):
-            named = _names(events, firsts[firsts["signal"] == signal])
-            names |= named
-            if self.state.setup["shared"][0]:
-                self.new_item_names |= named
+        firsts, endings = notices.compress(notices["span"] != 0), notices.compress(notices["kind"] != PREDICTED)
+        named = _names(events, firsts)
+        for key, signal in zip(firsts["key"].tolist(), firsts["signal"].tolist(), strict=True):
+            self.item_names[signal][key] = named[key]
+        if self.state.setup["shared"][0]:
+            self.new_item_names |= named
         records = records_of(notices, self.item_names, self.labels, self.rules)
         for key, signal in zip(endings["key"].tolist(), endings["signal"].tolist(), strict=True):
             del self.item_names[signal][key]
@@ -150,6 +151,8 @@ class Engine:
 
 def _plain(events: Events) -> Events:
     """The table as the contiguous, writable arrays that a kernel takes."""
+    if all(array.flags.carray for array in events):
+        return events
     return Events._make(np.require(array, requirements=["C", "A", "W"]) for array in events)
 
 

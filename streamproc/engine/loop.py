@@ -29,12 +29,13 @@ def key_events(state: State, events: Events, keyed: Array) -> None:
         keys.user = key_of(setup.secret, events.strings, event.user) if keys.mine else 0
         if keys.item == 0 and event.kind != BAN and event.kind != FORGET:
             keys.mine = state.owned[shard_of(keys.user, setup.shards)]
+        keys.item *= keys.mine  # so that nothing is loaded ahead for it
     if setup.shared:
         for at in range(len(keyed)):
             expect_slot(state.items, keyed[min(at + 2 * _AHEAD, len(keyed) - 1)].item)
             expect_row(state.items, keyed[min(at + _AHEAD, len(keyed) - 1)].item)
             keys = keyed[at]
-            keys.unknown = keys.mine and keys.item != 0 and not find(state.items, keys.item)
+            keys.unknown = keys.item != 0 and not find(state.items, keys.item)
 
 
 @compiled

@@ -44,18 +44,23 @@ def records_of(
 
 
 def _columns(notices: Array, names: str) -> list[list[Any]]:
-    """These fields as lists, with fractions rounded and no negative zero."""
-    columns = (notices[name] for name in names.split())
-    return [(column.round(DECIMALS) + 0.0 if column.dtype.kind == "f" else column).tolist() for column in columns]
+    return [notices[name].tolist() for name in names.split()]
+
+
+def _fractions(notices: Array, names: str) -> list[list[float]]:
+    """These fields as lists, rounded and with no negative zero."""
+    columns: list[list[float]] = (np.array([notices[name] for name in names.split()]).round(DECIMALS) + 0.0).tolist()
+    return columns
 
 
 def _vote_predictions(notices: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator[ItemRecord]:
     rows = zip(
         subjects,
-        *_columns(notices, "revision up down score p_popular expected_votes"),
-        zip(*_columns(notices, "low high"), strict=True),
-        map(Reasons, *_columns(notices, "base tally voters author venue")),
-        map(VoteModels, *_columns(notices, "count ncm qcm acm ccmv1 ccmv2")),
+        *_columns(notices, "revision up down"),
+        *_fractions(notices, "score p_popular expected_votes"),
+        zip(*_fractions(notices, "low high"), strict=True),
+        map(Reasons, *_fractions(notices, "base tally voters author venue")),
+        map(VoteModels, *_fractions(notices, "count ncm qcm acm ccmv1 ccmv2")),
         strict=True,
     )
     for (item, venue, ts), revision, up, down, score, p_popular, expected_votes, interval, reasons, models in rows:
@@ -83,9 +88,9 @@ def _vote_outcomes(notices: Array, subjects: Iterator[Any], rules: Rules) -> Ite
 
 
 def _like_predictions(notices: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator[ItemRecord]:
-    models = map(LikeModels, *_columns(notices, "median ols"))
-    rows = zip(subjects, *_columns(notices, "revision up score p_popular is_high"), models, strict=True)
-    for (item, venue, ts), revision, likes, score, p_popular, is_high, plain in rows:
+    models = map(LikeModels, *_fractions(notices, "median ols"))
+    columns = *_columns(notices, "revision up is_high"), *_fractions(notices, "score p_popular"), models
+    for (item, venue, ts), revision, likes, is_high, score, p_popular, plain in zip(subjects, *columns, strict=True):
         yield LikePrediction(
             id=f"prediction:likes:{item}:{revision}",
             item=item,

@@ -1,19 +1,16 @@
 """Turning JSON messages into a table of events. A bad event is set aside with its reason, and harms no other."""
 
-from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import tzinfo
-from itertools import compress
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events, concatenate
-from streamproc.events.time_columns import read_times, too_far_ahead
-from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, Event
+from streamproc.events.columns import tabulate
+from streamproc.events.table import Events, concatenate
+from streamproc.events.types import MAX_MESSAGE_BYTES, Event
 
 RAW_BYTES = 4096
 TOO_LONG = "the message or line is over the limit of 1 MiB"
@@ -21,23 +18,6 @@ NOT_UTF8 = "is not UTF-8; for a file, name its encoding with --encoding"
 
 _decode_event: Callable[[Any], Event] = msgspec.json.Decoder(Event).decode
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_KINDS = {event_type: kind for kind, event_type in enumerate(EVENT_TYPES)}
-
-# A comprehension that names its attribute runs three times as fast as `operator.attrgetter`.
-_COLUMNS: dict[str, Callable[[list[Any]], list[Any]]] = {
-    "ts": lambda events: [event.ts for event in events],
-    "user": lambda events: [event.user for event in events],
-    "item": lambda events: [event.item for event in events],
-    "value": lambda events: [event.value for event in events],
-    "author": lambda events: [event.author for event in events],
-    "venue": lambda events: [event.venue for event in events],
-    "category": lambda events: [event.category for event in events],
-    "followee": lambda events: [event.followee for event in events],
-    "id": lambda events: [event.id for event in events],
-    "text": lambda events: [event.text for event in events],
-    "posted": lambda events: [event.posted for event in events],
-    "private": lambda events: [event.private for event in events],
-}
 
 
 class Refusal(NamedTuple):
@@ -134,64 +114,3 @@ def _decode_plain(messages: Sequence[Any]) -> tuple[list[Event], list[int]]:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             failed.append(len(objects) + len(failed))
     return objects, failed
-
-
-def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> tuple[Events, dict[int, str]]:
-    """Put typed events in a table. Those with a bad time or id are left out, and their reasons given by place."""
-    rows = np.zeros(len(objects), ROW)
-    rows["kind"] = kinds = np.frombuffer(bytes(map(_KINDS.__getitem__, map(type, objects))), np.uint8)
-    rows["value"], rows["detail"] = 1, -1
-    details, strings = [np.empty(0, DETAIL)], bytearray()
-    faults: dict[int, str] = {}
-    for kind in np.flatnonzero(np.bincount(kinds)).tolist():
-        chosen = kinds == kind
-        group, places = list(compress(objects, chosen.tobytes())), np.flatnonzero(chosen)
-        extra: dict[str, NDArray[np.int64]] = {}
-        for name in EVENT_TYPES[kind].__struct_fields__:
-            values = _COLUMNS[name](group)
-            if values[0] is None and values.count(None) == len(values):
-                continue
-            if name in ROW_SPANS or name in DETAIL_SPANS:
-                column, wrong = _spans(values, strings, MAX_MESSAGE_BYTES if name == "text" else MAX_ID_BYTES)
-            elif name in ("ts", "posted"):
-                column, wrong = read_times(values, timezone)
-                wrong |= too_far_ahead(column, now)
-            else:
-                column, wrong = _numbers(values, absent=int(name == "value")), {}
-            faults.update({int(places[at]): f"`{name}` {reason}" for at, reason in wrong.items()})
-            if name in (ROW.names or ()):
-                rows[name][places] = column
-            else:
-                extra[name] = column
-        if extra:
-            rows["detail"][places] = np.arange(len(group)) + sum(map(len, details))
-            details.append(np.zeros(len(group), DETAIL))
-            details[-1]["posted"] = NEVER
-            for name, column in extra.items():
-                details[-1][name] = column
-    rows = np.delete(rows, list(faults)) if faults else rows
-    return Events(rows, np.concatenate(details, dtype=DETAIL), np.frombuffer(strings, np.uint8)), faults
-
-
-def _numbers(values: list[Any], absent: int) -> NDArray[np.int64]:
-    try:
-        return np.frombuffer(array("q", values), np.int64)
-    except TypeError:
-        return np.array([absent if value is None else value for value in values], np.int64)
-
-
-def _spans(values: list[Any], strings: bytearray, limit: int) -> tuple[NDArray[np.int64], dict[int, str]]:
-    """Add the values to `strings`. Give their spans, and the faults by place."""
-    try:
-        joined = "\0".join(values).encode()
-    except TypeError:
-        values = ["" if value is None else str(value) for value in values]
-        joined = "\0".join(values).encode()
-    ends = np.append(np.flatnonzero(np.frombuffer(joined, np.uint8) == 0), len(joined))
-    if len(ends) != len(values):  # some value holds the separator
-        ends = np.cumsum([len(value.encode()) + 1 for value in values]) - 1
-    starts = np.append(0, ends[:-1] + 1)
-    sizes = ends - starts
-    spans = (starts + len(strings)) << SIZE_BITS | sizes & SIZE_MASK
-    strings += joined
-    return spans, dict.fromkeys(np.flatnonzero(sizes > limit).tolist(), f"is longer than {limit} bytes")

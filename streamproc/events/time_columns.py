@@ -1,5 +1,6 @@
 """Reading a whole column of times at once, to the same result as `parse_time` gives for each."""
 
+import struct
 from array import array
 from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
@@ -19,7 +20,7 @@ def read_times(values: list[Any], timezone: tzinfo | None) -> Column:
     for read in (_integers, _floats, _zoned_texts):
         try:
             return read(values), {}
-        except (TypeError, ValueError, OverflowError):
+        except (TypeError, ValueError, OverflowError, struct.error):
             continue
     return read_each(values, lambda value: parse_time(value, timezone))
 
@@ -47,12 +48,12 @@ def from_epoch(numbers: NDArray[Any]) -> NDArray[np.int64]:
 
 def too_far_ahead(times: NDArray[np.int64], now: int) -> Faults:
     """The times that the machine's clock rules out."""
-    ahead = np.flatnonzero((times > now + MAX_AHEAD) & (times != NEVER)).tolist()
+    ahead = ((times > now + MAX_AHEAD) & (times != NEVER)).nonzero()[0].tolist()
     return dict.fromkeys(ahead, "is over 5 minutes ahead of this machine's clock")
 
 
 def _integers(values: list[Any]) -> NDArray[np.int64]:
-    return from_epoch(np.frombuffer(array("q", values), np.int64))
+    return from_epoch(np.frombuffer(struct.pack(f"{len(values)}q", *values), np.int64))
 
 
 def _floats(values: list[Any]) -> NDArray[np.int64]:

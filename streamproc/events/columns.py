@@ -1,0 +1,129 @@
+"""Putting typed events in a table, and checking what their types cannot: times, and the sizes of ids."""
+
+import struct
+from collections.abc import Callable
+from datetime import tzinfo
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events
+from streamproc.events.time_columns import Faults, read_times, too_far_ahead
+from streamproc.events.times import NEVER
+from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, VOTE, Event
+
+_KINDS = {event_type: kind for kind, event_type in enumerate(EVENT_TYPES)}
+_IN_ROWS = frozenset(ROW.names or ())
+
+# A comprehension that names its attribute runs three times as fast as `operator.attrgetter`.
+_COLUMNS: dict[str, Callable[[list[Any]], list[Any]]] = {
+    "ts": lambda events: [event.ts for event in events],
+    "user": lambda events: [event.user for event in events],
+    "item": lambda events: [event.item for event in events],
+    "value": lambda events: [event.value for event in events],
+    "author": lambda events: [event.author for event in events],
+    "venue": lambda events: [event.venue for event in events],
+    "category": lambda events: [event.category for event in events],
+    "followee": lambda events: [event.followee for event in events],
+    "id": lambda events: [event.id for event in events],
+    "text": lambda events: [event.text for event in events],
+    "posted": lambda events: [event.posted for event in events],
+    "private": lambda events: [event.private for event in events],
+}
+
+
+class _Texts(NamedTuple):
+    """One field of the events at `places`, whose spans belong at `slots` in `holder`."""
+
+    name: str
+    values: list[Any]
+    places: NDArray[np.int64]
+    holder: NDArray[Any]
+    slots: NDArray[np.int64] | slice
+
+
+def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> tuple[Events, Faults]:
+    """Put typed events in a table. Those with a bad time or id are left out, and their reasons given by place."""
+    rows, kind_bytes = np.zeros(len(objects), ROW), bytes(map(_KINDS.__getitem__, map(type, objects)))
+    rows["kind"] = kinds = np.frombuffer(kind_bytes, np.uint8)
+    rows["value"], rows["detail"] = 1, -1
+    rows["ts"], faults = _times("ts", _COLUMNS["ts"](objects), now, timezone)
+    details, texts = list[NDArray[Any]](), list[_Texts]()
+    for kind in filter(kind_bytes.__contains__, range(len(EVENT_TYPES))):
+        chosen = kinds == kind
+        group, places, own = list(compress(objects, chosen.tobytes())), chosen.nonzero()[0], None
+        is_bare = kind == VOTE and not _with_details(group)
+        for name in EVENT_TYPES[kind].__struct_fields__:
+            if name == "ts" or (is_bare and name not in _IN_ROWS):
+                continue
+            values = _COLUMNS[name](group)
+            if values[0] is None and values.count(None) == len(values):
+                continue
+            if own is None and name not in _IN_ROWS:
+                rows["detail"][places] = np.arange(len(group)) + sum(map(len, details))
+                details.append(own := np.zeros(len(group), DETAIL))
+                own["posted"] = NEVER
+            holder, slots = (rows, places) if own is None or name in _IN_ROWS else (own, slice(None))
+            if name in ROW_SPANS or name in DETAIL_SPANS:
+                texts.append(_Texts(name, values, places, holder, slots))
+            elif name == "posted":
+                holder[name], wrong = _times(name, values, now, timezone)
+                faults |= {int(places[at]): reason for at, reason in wrong.items()}
+            else:
+                holder[name][slots] = _small_numbers(values, absent=int(name == "value"))
+    strings = _lay_out(texts, faults)
+    all_details = np.concatenate([np.empty(0, np.uint8), *(part.view(np.uint8) for part in details)]).view(DETAIL)
+    return Events(np.delete(rows, list(faults)) if faults else rows, all_details, strings), faults
+
+
+def _with_details(votes: list[Any]) -> list[Any]:
+    """One pass over the votes, where most sites would need five to find five empty columns."""
+    return [
+        vote
+        for vote in votes
+        if vote.author is not None
+        or vote.venue is not None
+        or vote.category is not None
+        or vote.posted is not None
+        or vote.private is not None
+    ]
+
+
+def _times(name: str, values: list[Any], now: int, timezone: tzinfo | None) -> tuple[NDArray[np.int64], Faults]:
+    times, wrong = read_times(values, timezone)
+    return times, {at: f"`{name}` {reason}" for at, reason in (wrong | too_far_ahead(times, now)).items()}
+
+
+def _small_numbers(values: list[Any], absent: int) -> NDArray[np.int8]:
+    try:
+        return np.frombuffer(struct.pack(f"{len(values)}b", *values), np.int8)
+    except struct.error:
+        return np.array([absent if value is None else value for value in values], np.int8)
+
+
+def _joined(values: list[Any]) -> bytes:
+    """The values as text, each followed by a NUL."""
+    try:
+        return ("\0".join(values) + "\0").encode()
+    except TypeError:
+        return _joined(["" if value is None else str(value) for value in values])
+
+
+def _lay_out(columns: list[_Texts], faults: Faults) -> NDArray[np.uint8]:
+    """Give the strings of all these columns end to end. Fill in their spans, and add those too long to `faults`."""
+    strings = np.frombuffer(bytearray().join([_joined(column.values) for column in columns]), np.uint8)
+    ends = (strings == 0).nonzero()[0]
+    if len(ends) != sum(len(column.values) for column in columns):  # some value holds a NUL
+        ends = np.cumsum([len(_joined([value])) for column in columns for value in column.values]) - 1
+    starts = np.zeros_like(ends)
+    starts[1:] = ends[:-1] + 1
+    sizes = ends - starts
+    spans, any_long, first = starts << SIZE_BITS | sizes & SIZE_MASK, sizes.max(initial=0) > MAX_ID_BYTES, 0
+    for name, values, places, holder, slots in columns:
+        part, limit = slice(first, first := first + len(values)), MAX_MESSAGE_BYTES if name == "text" else MAX_ID_BYTES
+        holder[name][slots] = spans[part]
+        if any_long:
+            faults |= dict.fromkeys(places[sizes[part] > limit].tolist(), f"`{name}` is longer than {limit} bytes")
+    return strings
