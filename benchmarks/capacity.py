@@ -20,7 +20,6 @@ from benchmarks.rig import Message, Rig, rig
 from deploy.local import Kafka
 from streamproc.logs.simulate import Simulation, Site
 from streamproc.logs.simulate.site import DAY, LOG_END
-from streamproc.store.layout import JOURNALS
 
 UPKEEP_SECONDS = 5  # for an idle worker to write its snapshot and trim what is old
 MIB = 1 << 20
@@ -59,7 +58,7 @@ def redis(kafka: str, folder: Path, million: int) -> Iterator[str]:
         voters, settled = one.redis.call("HLEN", one.key("names")), one.redis.call("SCARD", one.key("closed"))
         parts = {
             "a voter": (one.bytes_in("names", "snapshot", "draft", "lessons"), voters),
-            "an open vote, from a backlog": (one.bytes_in(*JOURNALS), open_votes(site)),
+            "an open vote, from a backlog": (one.bytes_in("journal"), open_votes(site)),
             "a settled item": (one.bytes_in("closed"), settled),
         }
         for what, (size, count) in parts.items():
@@ -71,7 +70,7 @@ def redis(kafka: str, folder: Path, million: int) -> Iterator[str]:
             site = Site(rate * seconds, seed=4, days=0.002, attention=10, start=int(time.time() - 180) * 1000)
             one.trickle(simulated(site), rate)
             time.sleep(UPKEEP_SECONDS)
-            each = one.bytes_in(*JOURNALS) / open_votes(site)
+            each = one.bytes_in("journal") / open_votes(site)
             yield f"{each:.0f} bytes for an open vote, at {rate:,} events a second"
 
 

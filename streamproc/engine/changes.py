@@ -1,6 +1,6 @@
 """What a store keeps of an engine, and how an engine is made again from it.
 
-There are three kinds. *Notes* about open items belong to a shard, and the last note of a thing is its state.
+There are three kinds. *Notes* about open items make up a journal, in which the last note of a thing is its state.
 *Lessons* change what every worker has learned. A *snapshot* is all that has been learned, so older lessons can go.
 """
 
@@ -18,6 +18,7 @@ from streamproc.engine.restoring import reopen_contests, restore_ballots
 from streamproc.engine.state import (
     BALLOT_NOTE,
     KEY,
+    LIKE_CASE,
     LIKES,
     OPEN,
     STORED_CONTEST,
@@ -40,11 +41,14 @@ LEARNED_RECORDS = ("site", "like_site")
 
 ITEM_NOTE = np.dtype(STORED_ITEM)
 CONTEST_NOTE = np.dtype(fields(i8="item", u1="signal") + STORED_CONTEST)
+# What a revision changes in the case of a post, which is a sixth of it.
+LIKE_SCORE_NOTE = np.dtype([(name, LIKE_CASE[name]) for name in ("key", "score", "scored_likes", "guesses")])
+_NOTES = ("items", "contests", "ballots", "closures", "like_scores", *ITEM_TABLES)
 _SNAPSHOT_ROWS = 1 << 16
 
 
 class Notes(NamedTuple):
-    """One entry of a shard's journal."""
+    """One entry of the journal."""
 
     arrays: Arrays
     names: dict[int, str]  # the ids of items that have had their first prediction
@@ -53,7 +57,7 @@ class Notes(NamedTuple):
 class Changes(NamedTuple):
     """All that an engine has changed since it was last asked."""
 
-    notes: dict[int, Notes]  # by shard
+    notes: Notes
     lessons: Arrays
     switches: Array
     closures: Array  # the keys of items that closed
@@ -68,6 +72,7 @@ def stored_types(state: State) -> dict[str, np.dtype[np.void]]:
     held = [*ITEM_TABLES, *LEARNED_TABLES, "switches", *(name for names in LESSONS.values() for name in names)]
     return (
         {"items": ITEM_NOTE, "contests": CONTEST_NOTE, "ballots": BALLOT_NOTE, "closures": KEY}
+        | {"like_scores": LIKE_SCORE_NOTE}
         | {name: getattr(state, name).rows.dtype for name in held}
         | {name: getattr(state, name).dtype for name in LEARNED_RECORDS}
     )
@@ -90,41 +95,38 @@ def take_changes(engine: Engine) -> Changes:
     )
 
 
-def _take_notes(engine: Engine) -> dict[int, Notes]:
-    state, notes = engine.state, dict[int, Notes]()
+def _take_notes(engine: Engine) -> Notes:
+    state = engine.state
     arrays = {name: getattr(state, f"changed_{name}").drain() for name in ("ballots", *ITEM_TABLES)}
     arrays["closures"] = state.closures.filled()
-    if state.changed_items.sizes[USED]:
-        items = state.items.rows.take(np.unique(state.changed_items.drain()))
-        arrays["items"] = _narrowed(items.compress(items["key"] != 0), ITEM_NOTE)
+    for name, table, dtype in (("items", state.items, ITEM_NOTE), ("like_scores", state.like_cases, LIKE_SCORE_NOTE)):
+        if len(changed := getattr(state, f"changed_{name}").drain()):
+            numbers = _distinct(changed)
+            arrays[name] = _narrowed(table.rows, numbers[table.rows["key"][numbers] != 0], dtype)
     if state.changed_contests.sizes[USED]:
-        numbers = np.unique(state.changed_contests.drain())
+        numbers = _distinct(state.changed_contests.drain())
         numbers = numbers[state.items.rows["key"][numbers >> 1] != 0]
-        arrays["contests"] = contests = _narrowed(state.contests.rows.take(numbers), CONTEST_NOTE)
+        arrays["contests"] = contests = _narrowed(state.contests.rows, numbers, CONTEST_NOTE)
         contests["item"], contests["signal"] = state.items.rows["key"][numbers >> 1], numbers & 1
-    for name, rows in arrays.items():
-        if len(rows):
-            shards = engine.shards_of(rows[_item_field(rows)]).astype(np.uint8)
-            ordered, start = rows.take(shards.argsort(kind="stable")), 0
-            for shard, count in enumerate(np.bincount(shards).tolist()):
-                if count:
-                    notes.setdefault(shard, Notes({}, {})).arrays[name] = ordered[start : start + count]
-                    start += count
-    if engine.new_item_names:
-        names, engine.new_item_names = engine.new_item_names, {}
-        for shard, (key, name) in zip(engine.shards_of(np.array(list(names))).tolist(), names.items(), strict=True):
-            if shard in notes:
-                notes[shard].names[key] = name
-    return notes
+    names, engine.new_item_names = engine.new_item_names, {}
+    return Notes({name: rows for name, rows in arrays.items() if len(rows)}, names)
 
 
-def _item_field(rows: Array) -> str:
-    return "item" if "item" in (rows.dtype.names or ()) else "key"
+def _owned_rows(engine: Engine, rows: Array) -> Array:
+    """Those of these notes whose items are in the engine's shards."""
+    keys = rows["item" if "item" in (rows.dtype.names or ()) else "key"]
+    return rows if engine.state.owned.all() else rows.compress(engine.state.owned[engine.shards_of(keys)])
 
 
-def _narrowed(rows: Array, dtype: np.dtype[np.void]) -> Array:
-    narrow = np.empty(len(rows), dtype)
-    _copy_fields(rows, narrow, slice(None))
+def _distinct(numbers: Array) -> Array:
+    """`np.unique`, in a twentieth of its time."""
+    ordered = np.sort(numbers)
+    return ordered.compress(np.append(True, ordered[1:] != ordered[:-1]))
+
+
+def _narrowed(rows: Array, numbers: Array, dtype: np.dtype[np.void]) -> Array:
+    narrow = np.empty(len(numbers), dtype)
+    _copy_fields(rows.take(numbers), narrow, slice(None))
     return narrow
 
 
@@ -165,14 +167,16 @@ def _note_ballots(state: State) -> bool:
 
 
 def restore_items(engine: Engine, journal: Iterable[tuple[int, Notes]]) -> None:
-    """Reopen the items of one shard's journal, given as its entries' positions and notes, oldest first."""
+    """Reopen the items of the engine's shards, from the journal's positions and notes, oldest first."""
     types, names, entries = stored_types(engine.state), dict[int, str](), list[Array]()
-    parts: dict[str, list[Array]] = {name: [] for name in ("items", "contests", "ballots", "closures", *ITEM_TABLES)}
+    parts: dict[str, list[Array]] = {name: [] for name in _NOTES}
     for position, notes in journal:
         names |= notes.names
-        entries.append(np.full(len(notes.arrays.get("items", ())), position))
-        for name, rows in notes.arrays.items():
+        owned = {name: _owned_rows(engine, rows) for name, rows in notes.arrays.items()}
+        entries.append(np.full(len(owned.get("items", ())), position))
+        for name, rows in owned.items():
             parts[name].append(rows.view(np.uint8))
+    ballots = parts.pop("ballots")  # too many to copy into one array
     noted = {name: np.concatenate([np.empty(0, np.uint8), *held]).view(types[name]) for name, held in parts.items()}
     still_open = ~np.isin(noted["items"]["key"], noted["closures"]["key"])
     items = noted["items"].compress(still_open)
@@ -190,7 +194,8 @@ def restore_items(engine: Engine, journal: Iterable[tuple[int, Notes]]) -> None:
     numbers = 2 * engine.insert("items", contests["item"]) + contests["signal"]
     _copy_fields(contests, engine.state.contests.rows, numbers)
     reopen_contests(engine.state, np.unique(rows))
-    engine.run(restore_ballots, noted["ballots"], np.zeros(1, np.int64))
+    for part in ballots:
+        engine.run(restore_ballots, part.view(BALLOT_NOTE), np.zeros(1, np.int64))
     predicted = contests.compress(engine.state.contests.rows["revisions"][numbers] != 0)
     for key, signal in zip(predicted["item"].tolist(), predicted["signal"].tolist(), strict=True):
         engine.item_names[signal][key] = names[key]
@@ -198,6 +203,9 @@ def restore_items(engine: Engine, journal: Iterable[tuple[int, Notes]]) -> None:
     for name, signal in ITEM_TABLES.items():
         wanted = np.isin(noted[name]["item"], running["item"][running["signal"] == signal])
         restore_rows(engine, name, noted[name].compress(wanted))
+    scores = noted["like_scores"].compress(np.isin(noted["like_scores"]["key"], engine.state.like_cases.rows["key"]))
+    rows = engine.insert("like_cases", scores["key"])
+    _copy_fields(scores, engine.state.like_cases.rows, rows)
 
 
 def restore_rows(engine: Engine, table: str, saved: Array) -> None:

@@ -161,6 +161,7 @@ class State(NamedTuple):
     changed_ballots: Buffer
     changed_cases: Buffer
     changed_like_cases: Buffer
+    changed_like_scores: Buffer  # rows of `like_cases`
     changed_switches: Buffer  # a value of -1 removes the switch
     closures: Buffer
     namings: Buffer  # voters' ids, with spans in `names`
@@ -222,6 +223,7 @@ def new_state(rules: Rules, secret: bytes, shards: int) -> State:
         "like_lessons": LIKE_STEP,
         "like_lesson_cases": LIKE_CASE,
         "changed_like_cases": LIKE_CASE,
+        "changed_like_scores": "i4",
         "orphans": "i8",
         "notices": NOTICE,
         "new_labels": NAMING,

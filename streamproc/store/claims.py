@@ -9,13 +9,15 @@ import secrets
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.resources import files
-from math import inf
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
+from hiredis import pack_command
 from redis.exceptions import TimeoutError as RedisTimeoutError
 
-from streamproc.store.commits import Commit
+from streamproc.jit import Array
+from streamproc.store.commits import Commit, split
 from streamproc.store.connection import Connection
 from streamproc.store.layout import KEYS, Meta, PartitionState, ShardState, decode_partitions, decode_shards
 
@@ -52,7 +54,7 @@ class Standing(NamedTuple):
 
 
 def position_id(position: int) -> str:
-    """The stream id of a position in the log or the lessons. Positions count from 1, with no gaps."""
+    """The stream id of a position in the log, the lessons or the journal. Positions count from 1, with no gaps."""
     return f"0-{position}"
 
 
@@ -120,16 +122,19 @@ class Claim:
         shards, partitions = map(_fields, results[-3:-1])
         return Standing(parcel, entries, lessons, counts, decode_shards(shards), decode_partitions(partitions))
 
+    async def find_closed(self, keys: Array) -> Array:
+        """Those of these items that have closed."""
+        (found,) = await self._ask(("SMISMEMBER", self._keys["closed"], *split(keys)))
+        return keys[np.array(found, np.bool_)]
+
     def _writes(self, commit: Commit, parcel: str) -> Iterator[tuple[Any, ...]]:
         keys = self._keys
         yield "HINCRBY", keys["turns"], self._token, 1
         yield "HINCRBY", keys["counts"], "commits", 1
-        for name, blob in (("log", commit.entry), ("lessons", commit.lessons)):
+        for name, blob in (("log", commit.entry), ("lessons", commit.lessons), ("journal", commit.notes)):
             if blob:
                 yield "XADD", keys[name], "0-*", "", blob
                 yield "HINCRBY", keys["counts"], name, 1
-        for journal, blob in commit.notes:  # numbered by the last commit that this worker knows of
-            yield "XADD", keys[journal], f"{self._commits}-0", "", blob
         if commit.records:
             yield "HSET", keys["outbox"], parcel, commit.records
         if commit.erasures or commit.namings:
@@ -162,8 +167,8 @@ class Claim:
                 raise FencedError
             try:
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await line.send_packed_command(line.pack_commands(commands), check_health=False)
-                    return [await line.read_response(timeout=inf) for _ in commands]
+                    await line.send_packed_command(map(pack_command, commands), check_health=False)
+                    return [await line.read_response() for _ in commands]
             except BaseException as error:
                 await line.disconnect(nowait=True)  # replies may be left unread
                 if isinstance(error, TimeoutError):
@@ -178,6 +183,7 @@ async def claiming(connection: Connection, owns: Sequence[str]) -> AsyncIterator
     try:
         with connection.asking():
             await line.connect()
+        line.socket_timeout = None  # a claim times each exchange as a whole
         yield Claim(connection, line, owns)
     finally:
         await line.disconnect(nowait=True)

@@ -7,7 +7,6 @@ from typing import Any
 
 from streamproc.engine.changes import Changes
 from streamproc.jit import Array
-from streamproc.store.layout import JOURNALS
 from streamproc.store.packing import pack
 
 
@@ -18,7 +17,7 @@ class Commit:
     entry: bytes = b""  # for the log
     lessons: bytes = b""
     records: bytes = b""  # for the outbox
-    notes: list[tuple[str, bytes]] = field(default_factory=list)  # a journal, and an entry for it
+    notes: bytes = b""  # for the journal
     snapshot_is_whole: bool = False  # the draft then replaces the snapshot
     erasures: bytes = b""
     namings: bytes = b""
@@ -46,7 +45,8 @@ class Commit:
 
     def add_changes(self, changes: Changes) -> None:
         """Add an engine's changes."""
-        self.notes += ((JOURNALS[shard], pack(notes.arrays, notes.names)) for shard, notes in changes.notes.items())
+        if changes.notes.arrays:
+            self.notes = pack(*changes.notes)
         if changes.lessons:
             self.lessons = pack(changes.lessons)
             self.count(lesson_bytes=len(self.lessons) + 16)

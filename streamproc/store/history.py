@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from streamproc.engine.changes import note_everything, snapshot, take_changes
+from streamproc.engine.changes import Notes, note_everything, snapshot, take_changes
 from streamproc.engine.engine import Engine
 from streamproc.engine.profiles import spread_of
 from streamproc.errors import StreamprocError
@@ -15,7 +15,7 @@ from streamproc.settings import Rules, Services
 from streamproc.store.claims import FencedError, claiming
 from streamproc.store.commits import Commit, split
 from streamproc.store.connection import connect_redis
-from streamproc.store.layout import JOURNALS, SHARDS, ShardState, new_meta, read_meta
+from streamproc.store.layout import SHARDS, ShardState, new_meta, read_meta
 from streamproc.store.packing import pack
 from streamproc.store.removal import remove_state
 from streamproc.store.snapshots import finish_draft, pack_pieces, write_piece
@@ -62,12 +62,12 @@ class History:
         closed = engine.state.closed.rows["key"][engine.state.closed.present()]
         note_everything(engine)
         changes = take_changes(engine)
-        for shard, notes in changes.notes.items():
-            for name in sorted(notes.arrays, key="items".__ne__):  # a journal is kept from its items' first notes on
-                rows = notes.arrays[name]
-                for start in range(0, len(rows), _ROWS):
-                    yield Commit(notes=[(JOURNALS[shard], pack({name: rows[start : start + _ROWS]}, {}))])
-            yield Commit(notes=[(JOURNALS[shard], pack({}, notes.names))])
+        arrays, names = changes.notes.arrays, list(changes.notes.names.items())
+        for name in sorted(arrays, key="items".__ne__):  # the journal is kept from an item's first note on
+            for start in range(0, len(arrays[name]), _ROWS):
+                yield Commit(notes=pack({name: arrays[name][start : start + _ROWS]}, {}))
+        for start in range(0, len(names), _ROWS):
+            yield Commit(notes=pack({}, dict(names[start : start + _ROWS])))
         for start in range(0, len(closed), _ROWS):
             commit = Commit()
             commit.write_each("SADD", "closed", split(closed[start : start + _ROWS]))
@@ -87,8 +87,8 @@ class History:
             text = changes.names[first : (last >> SIZE_BITS) + (last & SIZE_MASK)]
             yield Commit(namings=part.tobytes(), names=text.tobytes())
 
-        commit = Commit()
-        commit.add_changes(changes._replace(notes={}, namings=namings[:0], names=namings[:0], erasures=namings[:0]))
+        commit, none = Commit(), namings[:0]
+        commit.add_changes(changes._replace(notes=Notes({}, {}), namings=none, names=none, erasures=none))
         finish_draft(commit, 0, 0)
         commit.count(events=accepted + rejected, rejected=rejected, late=int(progress["late"]))
         seen = {name: bool(progress[name]) for name in ("posts_seen", "votes_seen", "likes_seen")}

@@ -1,4 +1,4 @@
-"""Merging a journal's small entries. On a quiet site each holds one vote, and would cost twice what the vote does."""
+"""Merging the journal's small entries. On a quiet site each holds one vote, and would cost twice what the vote does."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,37 +6,42 @@ from typing import Any
 import numpy as np
 
 from streamproc.jit import Array
+from streamproc.store.claims import position_id
 from streamproc.store.commits import Commit
 from streamproc.store.packing import pack, unpack
 
 # Redis frees deleted entries by nodes of 4 KiB. A merged entry is larger, so it shares no node with those it replaces.
-_MERGED_BYTES = 16 << 10
+_MERGED_BYTES = 32 << 10
 _FEWEST_ENTRIES = 8
 
 
-class JournalTails:
-    """The entries that this worker has added to each journal since it last merged them."""
+class JournalTail:
+    """The entries that this worker has added to the journal since it last merged them."""
 
     def __init__(self, types: dict[str, Any]) -> None:
         self._types = types
-        self._tails: dict[str, list[tuple[int, bytes]]] = defaultdict(list)
-        self._sizes: dict[str, int] = defaultdict(int)
+        self._blobs: list[bytes] = []
+        self._positions: list[int] = []  # of those that are committed
 
-    def merge_into(self, commit: Commit, position: int) -> None:
-        """Let the commit's notes, which will have this position, replace the tails that have grown long."""
-        for at, (journal, blob) in enumerate(commit.notes):
-            self._tails[journal].append((position, blob))
-            self._sizes[journal] += len(blob)
-            if self._sizes[journal] >= _MERGED_BYTES:
-                tail, self._sizes[journal] = self._tails.pop(journal), 0
-                if len(tail) >= _FEWEST_ENTRIES:
-                    commit.notes[at] = journal, self._merged([blob for _, blob in tail])
-                    commit.write_each("XDEL", journal, (f"{earlier}-0" for earlier, _ in tail[:-1]))
+    def merge_into(self, commit: Commit) -> None:
+        """Let the commit's notes replace the tail, if that has grown long."""
+        if commit.notes:
+            self._blobs.append(commit.notes)
+            if sum(map(len, self._blobs)) >= _MERGED_BYTES:
+                if len(self._blobs) >= _FEWEST_ENTRIES:
+                    commit.notes = self._merged()
+                    commit.write_each("XDEL", "journal", map(position_id, self._positions))
+                self._blobs, self._positions = [], []
 
-    def _merged(self, blobs: list[bytes]) -> bytes:
+    def committed(self, end: int) -> None:
+        """Take the position of the journal's last entry, just after the commit."""
+        if len(self._positions) < len(self._blobs):
+            self._positions.append(end)
+
+    def _merged(self) -> bytes:
         parts, names = defaultdict[str, list[Array]](list), dict[int, str]()
-        for arrays, named in (unpack(blob, self._types) for blob in blobs):
+        for arrays, named in (unpack(blob, self._types) for blob in self._blobs):
             names |= named
             for name, rows in arrays.items():
                 parts[name].append(rows.view(np.uint8))
-        return pack({name: np.concatenate(held) for name, held in parts.items()}, names, tight=True)
+        return pack({name: np.concatenate(held).view(self._types[name]) for name, held in parts.items()}, names)

@@ -14,10 +14,9 @@ from streamproc.store.connection import Connection
 FORMAT = 1
 SHARDS = 16
 
-JOURNALS = tuple(f"journal:{shard}" for shard in range(SHARDS))
 KEYS = (
     *("meta", "counts", "owners", "turns", "partitions", "topics", "shards", "log", "outbox", "best", "spread"),
-    *("lessons", "snapshot", "draft", "switches", "closed", "labels", "names", "forgotten", *JOURNALS),
+    *("lessons", "snapshot", "draft", "switches", "closed", "labels", "names", "forgotten", "journal"),
 )
 
 
@@ -54,6 +53,7 @@ class ShardState(msgspec.Struct, frozen=True, array_like=True):
     votes_seen: bool = False
     likes_seen: bool = False
     lessons: int = 0  # the last lesson its worker has learned
+    oldest: int = 0  # no earlier entry of the journal mentions one of its open items
     open_items: int = 0  # on its worker, and only in that worker's first shard
     at: int = 0  # the machine's time of the commit
 

@@ -1,18 +1,16 @@
 """Reading an engine back from Redis. Long steps run in a thread, so that the event loop's heartbeats go on."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections import deque
+from collections.abc import AsyncIterator, Collection
 from typing import Any
 
 import numpy as np
 
 from streamproc.engine.changes import Notes, learn, restore_items, restore_rows, restore_snapshot, stored_types
 from streamproc.engine.engine import Engine
-from streamproc.jit import Array
 from streamproc.store.claims import HoleError, position_id
-from streamproc.store.commits import split
 from streamproc.store.connection import Connection
-from streamproc.store.layout import JOURNALS
 from streamproc.store.packing import unpack
 
 _PAGE_BYTES = 8 << 20
@@ -24,11 +22,10 @@ async def _pages(connection: Connection, key: str, start: str = "-") -> AsyncIte
     while True:
         with connection.asking():
             page = await connection.redis.xrange(connection.key(key), start, "+", count)
-        if not page:
+        if entries := [(int(name.partition(b"-")[2]), fields[b""]) for name, fields in page]:
+            yield entries
+        if len(page) < count:
             return
-        # Of the two numbers of an id, a journal counts in the first, and other streams in the second.
-        entries = [(int(name.split(b"-")[key not in JOURNALS]), fields[b""]) for name, fields in page]
-        yield entries
         start = "(" + page[-1][0].decode()
         count = min(2 * count, 4096) if sum(len(blob) for _, blob in entries) < _PAGE_BYTES else max(count // 2, 1)
 
@@ -72,13 +69,10 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
 async def load_shards(connection: Connection, engine: Engine, shards: Collection[int]) -> None:
     """Give an engine the open items, hides and bans of these shards."""
     types = stored_types(engine.state)
-
-    def notes(entries: list[tuple[int, bytes]]) -> Iterable[tuple[int, Notes]]:
-        return ((position, Notes(*unpack(blob, types))) for position, blob in entries)
-
-    for shard in shards:
-        journal = [entry async for page in _pages(connection, JOURNALS[shard]) for entry in page]
-        await asyncio.to_thread(restore_items, engine, notes(journal))
+    engine.state.owned[:] = [shard in shards for shard in range(len(engine.state.owned))]
+    journal = deque([entry async for page in _pages(connection, "journal") for entry in page])
+    freeing = (journal.popleft() for _ in range(len(journal)))
+    await asyncio.to_thread(restore_items, engine, ((at, Notes(*unpack(blob, types))) for at, blob in freeing))
     stored = await read_hash(connection, "switches")
     switches = np.frombuffer(b"".join(stored.values()), types["switches"])
     restore_rows(engine, "switches", switches.compress(np.isin(switches["shard"], list(shards))))
@@ -109,9 +103,3 @@ async def read_fields(connection: Connection, key: str, fields: Collection[Any])
     """Some fields of a hash, each None if it is missing."""
     with connection.asking():
         return list(await connection.redis.hmget(connection.key(key), list(fields))) if fields else []
-
-
-async def find_closed(connection: Connection, keys: Array) -> Array:
-    """Those of these items that have closed."""
-    with connection.asking():
-        return keys[np.array(await connection.redis.smismember(connection.key("closed"), split(keys)), np.bool_)]

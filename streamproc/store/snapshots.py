@@ -19,7 +19,7 @@ _ERASURE_SECONDS = 30
 def pack_pieces(pieces: deque[Arrays], position: int) -> deque[bytes]:
     """Pack a snapshot of the lessons up to this position, freeing each piece on the way."""
     count = len(pieces)
-    return deque(pack(pieces.popleft(), (position, count), tight=True) for _ in range(count))
+    return deque(pack(pieces.popleft(), (position, count)) for _ in range(count))
 
 
 def write_piece(commit: Commit, piece: bytes, *, first: bool) -> None:

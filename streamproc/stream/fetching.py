@@ -8,7 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from aiokafka import AIOKafkaClient, TopicPartition, errors
 from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
@@ -22,6 +22,9 @@ from streamproc.stream.kafka import asking, client_options, close_quietly
 _PARTITION_BYTES = 1 << 20
 _RESPONSE_BYTES = 16 << 20
 _WAIT_MS, _SHORT_WAIT_MS = 250, 5
+
+# A broker and a topic. Each has a connection to itself, so that a busy topic's requests need not list the quiet ones.
+_Lane: TypeAlias = tuple[int | None, str]
 
 
 class Fetched(NamedTuple):
@@ -80,11 +83,11 @@ class Fetcher:
         self._services, self._client, self._wake = services, client, wake
         self.offsets = dict(offsets)  # the next to take
         self.ready: dict[TopicPartition, tuple[bytes, Any]] = {}  # batches, and the aborted transactions among them
-        self.requests: dict[int | None, asyncio.Task[None]] = {}  # by broker
+        self.requests: dict[_Lane, asyncio.Task[None]] = {}
         self._failure: BaseException | None = None
 
     async def take(self, wanted: Callable[[TopicPartition], bool]) -> list[Fetched]:
-        """Take what is ready on the wanted partitions, and fetch on. Raises what made fetching fail."""
+        """Take what is ready on the wanted partitions. Raises what made fetching fail."""
         if self._failure:
             raise self._failure
         taken = []
@@ -92,48 +95,50 @@ class Fetcher:
             async with asking(self._services, None):
                 taken = [_read(partition, *self.ready.pop(partition), self.offsets[partition]) for partition in chosen]
             self.offsets.update((batch.partition, batch.next_offset) for batch in taken)
-        self._request()
         return taken
 
-    def _request(self) -> None:
-        by_broker = defaultdict(list)
+    def fetch_on(self) -> None:
+        """Ask for more of every partition that has nothing ready."""
+        lanes = defaultdict(list)
         for partition in self.offsets.keys() - self.ready.keys():
-            by_broker[self._client.cluster.leader_for_partition(partition)].append(partition)
-        for broker in by_broker.keys() - self.requests.keys():
-            self.requests[broker] = asyncio.create_task(self._fetch(broker, by_broker[broker]))
+            lanes[self._client.cluster.leader_for_partition(partition), partition.topic].append(partition)
+        for lane in lanes.keys() - self.requests.keys():
+            self.requests[lane] = asyncio.create_task(self._fetch(lane, lanes[lane]))
 
-    async def _fetch(self, broker: int | None, partitions: list[TopicPartition]) -> None:
+    def _is_ready(self, topic: str) -> bool:
+        return any(partition.topic == topic for partition in self.ready)
+
+    async def _fetch(self, lane: _Lane, partitions: list[TopicPartition]) -> None:
         try:
             async with asking(self._services):
-                if not await self._ask(broker, partitions):  # a leader is moving
+                if not await self._ask(*lane, partitions):  # a leader is moving
                     await asyncio.sleep(0.1)
                     await self._client.force_metadata_update()
         except Exception as error:
             self._failure = error
-        del self.requests[broker]
+        del self.requests[lane]
         if self._failure or any(partition in self.ready for partition in partitions):
             self._wake()
-        elif not self.ready:  # or else the caller is busy with a backlog, and its next `take` is soon enough
-            self._request()
+        elif not self._is_ready(lane[1]):  # or else the caller is busy with a backlog, and will soon fetch on
+            self.fetch_on()
 
-    async def _ask(self, broker: int | None, partitions: list[TopicPartition]) -> bool:
+    async def _ask(self, broker: int | None, topic: str, partitions: list[TopicPartition]) -> bool:
         if broker is None or broker < 0:
             return False
         asked = {part: self.offsets[part] for part in partitions if part not in self.ready}
-        topics = defaultdict(list)
-        for partition in sorted(asked, key=asked.__getitem__):  # a full response leaves out the last
-            topics[partition.topic].append((partition.partition, asked[partition], _PARTITION_BYTES))
+        order = sorted(asked, key=asked.__getitem__)  # a full response leaves out the last
+        wanted = [(partition.partition, asked[partition], _PARTITION_BYTES) for partition in order]
         # While this request waits, a partition that is ready now cannot be fetched again.
-        wait = _SHORT_WAIT_MS if self.ready else _WAIT_MS
+        wait = _SHORT_WAIT_MS if self._is_ready(topic) else _WAIT_MS
         try:
-            request = FetchRequest(wait, 1, _RESPONSE_BYTES, READ_COMMITTED, list(topics.items()))
-            response = await self._client.send(broker, request)
+            request = FetchRequest(wait, 1, _RESPONSE_BYTES, READ_COMMITTED, [(topic, wanted)])
+            response = await self._client.send(broker, request, group=topic)
         except errors.KafkaError as error:
             if not error.retriable:
                 raise
             return False
         answered = True
-        for topic, parts in response.topics:
+        for _, parts in response.topics:
             for number, code, *_, aborted, _replica, batches in parts:
                 partition, failure = TopicPartition(topic, number), errors.for_code(code)
                 if failure is errors.OffsetOutOfRangeError:

@@ -17,7 +17,7 @@ from streamproc.stream.pool import Run, merge, run_of
 
 Decoder: TypeAlias = Callable[[Sequence[bytes | None], int, tzinfo | None], Decoded]
 
-_MOST_WAITING = 8192  # events of one partition in the pool, beyond which it waits for the others
+_MOST_WAITING = 16_384  # events of one partition in the pool, beyond which it waits for the others
 _PROGRESS_EVENTS = 15
 _GROUP_MESSAGES = 2048
 

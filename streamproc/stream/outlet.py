@@ -2,10 +2,12 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from streamproc.events.records import ItemRecord, Rejection
 from streamproc.store.commits import Commit
@@ -13,53 +15,60 @@ from streamproc.store.packing import pack, unpack
 from streamproc.stream.agents import Agents
 from streamproc.stream.kafka import Kafka
 
-_MOST_UNACKNOWLEDGED = 3
-_encode = msgspec.json.Encoder().encode
+_MOST_UNACKNOWLEDGED = 8
+_encode = msgspec.json.Encoder().encode_lines
+_TEXTS = dict.fromkeys(("records", "rejections"), np.uint8)
 
 
 class Parcel(NamedTuple):
     """The messages of one commit. The outbox keeps these very bytes, so a repeat is identical."""
 
     keys: list[bytes]
-    records: list[bytes]
-    rejections: list[bytes]
+    records: bytes  # both as JSON Lines
+    rejections: bytes
 
     @staticmethod
     def of(records: list[ItemRecord], rejections: list[Rejection]) -> "Parcel":
         keys = [record.item.encode() for record in records]
-        return Parcel(keys, list(map(_encode, records)), list(map(_encode, rejections)))
+        return Parcel(keys, _encode(records), _encode(rejections))
 
     @staticmethod
     def unpacked(blob: bytes) -> "Parcel":
-        return Parcel(*unpack(blob, {})[1])
+        texts, keys = unpack(blob, _TEXTS)
+        return Parcel(keys, **{name: text.tobytes() for name, text in texts.items()})
 
     def packed(self) -> bytes:
-        return pack({}, self, tight=True) if self.records or self.rejections else b""
+        if not (self.records or self.rejections):
+            return b""
+        return pack({name: np.frombuffer(getattr(self, name), np.uint8) for name in _TEXTS}, self.keys)
 
 
 class Outlet:
-    """Parcels on their way to Kafka."""
+    """Parcels on their way to Kafka. Those that come during one trip share the next."""
 
     def __init__(self, kafka: Kafka, agents: Agents) -> None:
         self._kafka, self._agents = kafka, agents
         self._sent: deque[tuple[str, asyncio.Future[None]]] = deque()
+        self._waiting: list[Parcel] = []
 
     async def send(self, field: str, parcel: Parcel) -> None:
         """Publish the parcel in this field of the outbox. This waits only while Kafka is several parcels behind."""
         if len(self._sent) >= _MOST_UNACKNOWLEDGED:
             await self._sent[-_MOST_UNACKNOWLEDGED][1]
-        before = self._sent[-1][1] if self._sent else None
-        self._sent.append((field, await self._agents.publish.send(self._publisher(parcel, before))))
+        trip = self._sent[-1][1] if self._sent else None
+        self._waiting.append(parcel)
+        if trip is None or len(self._waiting) == 1:
+            trip = await self._agents.publish.send(partial(self._publish, trip))
+        self._sent.append((field, trip))
 
-    def _publisher(self, parcel: Parcel, before: asyncio.Future[None] | None) -> Callable[[], Awaitable[None]]:
-        async def publish() -> None:
-            if before:
-                await before  # a failure stops all that follow, so that no record overtakes another
-            topic = self._kafka.services.topic
-            await self._kafka.publish(topic("predictions"), parcel.keys, parcel.records)
-            await self._kafka.publish(topic("rejected"), [None] * len(parcel.rejections), parcel.rejections)
-
-        return publish
+    async def _publish(self, before: asyncio.Future[None] | None) -> None:
+        if before:
+            await before  # a failure stops all that follow, so that no record overtakes another
+        keys, *texts = zip(*self._waiting, strict=True)
+        records, rejections = (b"".join(parts).split(b"\n")[:-1] for parts in texts)
+        self._waiting, topic = [], self._kafka.services.topic
+        await self._kafka.publish(topic("predictions"), list(chain(*keys)), records)
+        await self._kafka.publish(topic("rejected"), [None] * len(rejections), rejections)
 
     async def flush(self) -> None:
         """Wait until every parcel is acknowledged."""

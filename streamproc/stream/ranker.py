@@ -21,7 +21,7 @@ from streamproc.stream.scoring import Scorer
 
 _LEAST_PAUSE_SECONDS = 0.2
 # Lists are made at most this share of the time. With a backlog they describe the past, and can wait.
-_SHARE, _SHARE_WITH_BACKLOG = 1 / 3, 1 / 40
+_SHARE, _SHARE_WITH_BACKLOG = 1 / 3, 1 / 100
 _SLICE_SECONDS, _REST_SECONDS, _MOST_RESTS = 0.001, 0.005, 20
 _encode = msgspec.json.Encoder().encode
 _decode_best = msgspec.msgpack.Decoder(list[Listed]).decode
@@ -51,6 +51,7 @@ async def lists_in_topic(kafka: Kafka) -> set[ListName]:
                     shown[record.signal, record.venue, record.category] = len(record.items) > len(b"[]")
             if all(fetcher.offsets[partition] >= end for partition, end in ends.items()):
                 return {name for name, has_items in shown.items() if has_items}
+            fetcher.fetch_on()
             await arrived.wait()
 
 
@@ -78,7 +79,7 @@ class Ranker:
         self._kafka, self._connection, self._scorer = kafka, connection, scorer
         self.leads = 0 in scorer.shards
         self._others = [shard for shard in range(SHARDS) if shard not in scorer.shards]
-        self._made_at: tuple[int, int] | None = None  # the cursor, and the version of the others' lists
+        self._made_at: tuple[int, int] | None = None  # the scorer's steps, and the version of the others' lists
         self._due = 0.0
         self._stored: dict[int, bytes] = {}
         self._to_store: dict[int, bytes] = {}
@@ -97,7 +98,7 @@ class Ranker:
 
     def pause(self, version: int) -> float | None:
         """Seconds until the lists should be made again, or None if nothing has changed."""
-        if self._made_at == (self._scorer.cursor, version * self.leads) or (self.leads and self._published is None):
+        if self._made_at == (self._scorer.steps, version * self.leads) or (self.leads and self._published is None):
             return None
         return max(self._due - time.monotonic(), 0)
 
@@ -105,7 +106,7 @@ class Ranker:
         """Make the lists, with rests in which predictions can pass."""
         stored = await read_fields(self._connection, "best", self._others) if self.leads else []
         began, engine, work = time.monotonic(), self._scorer.engine, _Work(rests=not backlog)
-        self._made_at, now = (self._scorer.cursor, version * self.leads), max(self._scorer.reached, 0)
+        self._made_at, now = (self._scorer.steps, version * self.leads), max(self._scorer.reached, 0)
         if None not in stored:
             listed = engine.listed()
             await work.rest()

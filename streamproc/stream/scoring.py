@@ -14,12 +14,12 @@ from streamproc.events.records import ItemRecord
 from streamproc.events.times import NEVER, wall_clock
 from streamproc.events.types import CHECKIN, FOLLOW, LIKE
 from streamproc.settings import Rules
-from streamproc.store.claims import Standing
+from streamproc.store.claims import Claim, Standing
 from streamproc.store.commits import Commit
 from streamproc.store.connection import Connection
-from streamproc.store.journals import JournalTails
-from streamproc.store.layout import JOURNALS, SHARDS, Meta, ShardState
-from streamproc.store.loading import find_closed, learn_stored, load_learned, load_shards, read_entry
+from streamproc.store.journals import JournalTail
+from streamproc.store.layout import SHARDS, Meta, ShardState
+from streamproc.store.loading import learn_stored, load_learned, load_shards, read_entry
 from streamproc.stream.pool import Entry, Pool
 
 _MOST_SETTLING = 100_000  # items in one step, if their deadlines are spread evenly
@@ -33,8 +33,8 @@ def _has_likes(entry: Entry) -> bool:
 class Scorer:
     """The engine of some shards, and their place in the log."""
 
-    def __init__(self, connection: Connection, meta: Meta, rules: Rules, stored: Mapping[int, ShardState]) -> None:
-        self._connection, self.shards = connection, sorted(stored)
+    def __init__(self, claim: Claim, meta: Meta, rules: Rules, stored: Mapping[int, ShardState]) -> None:
+        self._claim, self.shards = claim, sorted(stored)
         # Shards that come from different workers stand at different places. Each joins in when the log reaches its own.
         self._cursors = np.array([stored[shard].cursor if shard in stored else 2**62 for shard in range(SHARDS)])
         self._start = start = min(stored.values(), key=lambda state: state.cursor)
@@ -44,39 +44,54 @@ class Scorer:
         state.setup["shared"], state.setup["history_end"] = True, meta.history_end
         for name in _SEEN:
             state.progress[name] = getattr(start, name)
-        self._tails = JournalTails(stored_types(state))
+        self._tail, self._oldest = JournalTail(stored_types(state)), min(held.oldest for held in stored.values())
+        self.steps = 0  # the entries applied
         self.records: list[ItemRecord] = []
         self.changed = False  # whether there is more to commit than the passing of time
         self.reached = start.now  # the time of the latest event applied, which stream time trails
         self._late, self._has_likes_models = 0, False
 
-    async def load(self) -> None:
+    async def load(self, connection: Connection) -> None:
         """Read the shards, and all that has been learned, from Redis."""
-        self.learned = await load_learned(self._connection, self.engine)
-        await load_shards(self._connection, self.engine, self.shards)
+        self.learned = await load_learned(connection, self.engine)
+        await load_shards(connection, self.engine, self.shards)
         for position, gone in sorted(self._start.held.items()):
-            self.pool.add(position, Entry.unpacked(await read_entry(self._connection, position)).run, gone)
+            self.pool.add(position, Entry.unpacked(await read_entry(connection, position)).run, gone)
 
-    async def learn(self, standing: Standing, entries: Sequence[Entry]) -> None:
-        """Learn other workers' lessons. The engine then holds exactly those that are in Redis."""
-        progress = self.engine.state.progress
-        if not self._has_likes_models and (progress["likes_seen"][0] or any(map(_has_likes, entries))):
+    async def prepare(self, entries: Sequence[Entry]) -> None:
+        """Compile the likes models, if these entries or the lessons that come with them may need them."""
+        if not self._has_likes_models and (
+            self.engine.state.progress["likes_seen"][0] or any(map(_has_likes, entries))
+        ):
             await asyncio.to_thread(compile_likes, Engine(self.engine.rules))
             self._has_likes_models = True
+
+    def learn(self, standing: Standing) -> None:
+        """Go on from a commit, and learn other workers' lessons. The engine then holds exactly those in Redis."""
         learn_stored(self.engine, standing.lessons)
-        self.learned = standing.counts.get("lessons", 0)
-        progress["entry"] = standing.counts["commits"]  # whatever is noted next comes after this commit
+        self.learned, journal_end = standing.counts.get("lessons", 0), standing.counts.get("journal", 0)
+        self._tail.committed(journal_end)
+        self.engine.state.progress["entry"] = journal_end + 1
+
+    async def apply_ahead(self, entry: Entry) -> Entry | None:
+        """Apply what will be the log's next entry. Give it back if the log must hold it, as some events still wait."""
+        await self.prepare([entry])
+        await self.apply([entry])
+        if self.cursor in self.pool.held:
+            return entry
+        self.cursor -= 1
+        return None
 
     async def apply(self, entries: Sequence[Entry]) -> None:
         """Apply the log's next entries."""
         for run, tick in entries:
-            self.cursor += 1
+            self.cursor, self.steps = self.cursor + 1, self.steps + 1
             self.engine.state.owned[:] = self._cursors < self.cursor
             self.pool.add(self.cursor, run)
             events, turns = self.pool.release(tick.frontier)
             keyed = self.engine.key(events)
             if len(unknown := keyed["item"][keyed["unknown"]]):
-                closed = await find_closed(self._connection, np.unique(unknown))
+                closed = await self._claim.find_closed(np.unique(unknown))
                 if len(closed):
                     self.engine.insert("closed", closed)
             self.records += self.engine.apply_keyed(events, keyed, np.append(np.minimum(turns, tick.now), tick.now))
@@ -95,7 +110,7 @@ class Scorer:
         """Move the changes into a commit. Give the state that it leaves the shards in, and its late events."""
         progress = self.engine.state.progress[0]
         commit.add_changes(take_changes(self.engine))
-        self._tails.merge_into(commit, int(progress["entry"]))
+        self._tail.merge_into(commit)
         late, self._late = int(progress["late"]) - self._late, int(progress["late"])
         commit.count(late=late)
         state = ShardState(
@@ -103,21 +118,18 @@ class Scorer:
             held=dict(self.pool.held),
             released=self.pool.released,
             lessons=self.learned,
+            oldest=self._oldest,
             at=wall_clock(),
             **{name: progress[name].item() for name in _SEEN},
         )
-        states = {shard: state for shard in self.shards if self._cursors[shard] <= self.cursor}
-        states[min(states)] = msgspec.structs.replace(state, open_items=int(progress["open_items"]))
-        commit.set_fields("shards", {shard: msgspec.json.encode(held) for shard, held in states.items()})
+        states = dict.fromkeys(np.flatnonzero(self._cursors <= self.cursor).tolist(), msgspec.json.encode(state))
+        first = msgspec.structs.replace(state, open_items=int(progress["open_items"]))
+        commit.set_fields("shards", states | {min(states): msgspec.json.encode(first)})
         self.changed = False
         return state, late
 
-    def trim_journals(self, commit: Commit) -> None:
-        """Drop the journal entries that come before every open item."""
+    def find_oldest(self) -> None:
+        """Work out how much of the journal the open items need, for the next commit to say."""
         state = self.engine.state
         items = state.items.rows[: state.items.sizes[USED]]
-        present = items["key"] != 0
-        oldest = np.full(SHARDS, state.progress["entry"][0])
-        np.minimum.at(oldest, self.engine.shards_of(items["key"][present]), items["entry"][present])
-        for shard in self.shards:
-            commit.write("XTRIM", JOURNALS[shard], "MINID", int(oldest[shard]))
+        self._oldest = int(items["entry"].min(where=items["key"] != 0, initial=state.progress["entry"][0]))

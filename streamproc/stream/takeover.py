@@ -40,8 +40,8 @@ async def taking_over(session: Session, membership: Membership, shards: list[int
         claimed = await claim.take(meta)
         states = dict.fromkeys(names.values(), PartitionState(0)) | claimed.partitions
         states |= await _pass_gaps(session, claim, {partition: states[name] for partition, name in names.items()})
-        scorer = Scorer(connection, meta, job.rules, {shard: claimed.shards[shard] for shard in shards})
-        await scorer.load()
+        scorer = Scorer(claim, meta, job.rules, {shard: claimed.shards[shard] for shard in shards})
+        await scorer.load(connection)
         offsets = {partition: states[name].offset for partition, name in names.items()}
         async with fetching(job.services, offsets, session.wake.set) as fetcher:
             tenure = Tenure(session, claim, scorer, Intake(job.inputs, job.rules.timezone, states), fetcher)

@@ -4,7 +4,6 @@ Nothing here recovers from a failure. The worker drops the whole tenure, and beg
 """
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -12,9 +11,8 @@ from functools import partial
 import msgspec
 from aiokafka import TopicPartition
 
-from streamproc.engine.profiles import spread_of
 from streamproc.events.times import NEVER, SECOND
-from streamproc.store.claims import Claim, Standing, position_id
+from streamproc.store.claims import Claim, Standing
 from streamproc.store.commits import Commit
 from streamproc.store.layout import SHARDS, ShardState, partition_field
 from streamproc.store.loading import read_fields
@@ -28,10 +26,10 @@ from streamproc.stream.pacing import entry_of, paced
 from streamproc.stream.pool import Entry, Run, merge
 from streamproc.stream.ranker import Ranker
 from streamproc.stream.scoring import Scorer
+from streamproc.stream.upkeep import Upkeep
 
 _MOST_ENTRIES_AHEAD = 32  # of the slowest shard
 _PEER_POLL_SECONDS = 0.01
-_UPKEEP_SECONDS, _UPKEEP_SHARE = 2.0, 1 / 300
 _BACKLOG_EVENTS = 10_000
 
 
@@ -45,12 +43,12 @@ class Tenure:
         self._snapshots = Snapshots()
         self.outlet = Outlet(session.kafka, session.agents)
         self.ranker = Ranker(session.kafka, session.connection, scorer)
+        self._upkeep = Upkeep(scorer, leads=self.ranker.leads)
         self.committed_offsets = dict(fetcher.offsets)
+        self._names = {partition: partition_field(*partition) for partition in fetcher.offsets}
         self._standing: Standing | None = None  # after the last commit
-        self._slowest = ShardState()
         self._ranking: asyncio.Future[None] | None = None
-        self._upkeep_due = 0.0
-        self._in_log = set(scorer.pool.held)  # entries that this worker has seen, and not yet deleted
+        self._lag, self._backlog = 0, False
 
     async def run(self, goes_on: Callable[[], bool]) -> None:
         """Take turns while `goes_on` says so."""
@@ -68,7 +66,7 @@ class Tenure:
         return self._may_read() and (any(map(self._wants, self._fetcher.ready)) or bool(self._entry(merge([]))))
 
     def _may_read(self) -> bool:
-        return self._standing is not None and self._count("log") - self._slowest.cursor < _MOST_ENTRIES_AHEAD
+        return self._standing is not None and self._count("log") - self._upkeep.slowest.cursor < _MOST_ENTRIES_AHEAD
 
     def _wants(self, partition: TopicPartition) -> bool:
         return self._intake.wants(partition, self._scorer.pool.frontier)
@@ -97,11 +95,15 @@ class Tenure:
         scorer, session = self._scorer, self._session
         may_read = reading and self._may_read()
         batches = await self._fetcher.take(lambda partition: may_read and self._wants(partition))
+        if self._backlog:  # without one, messages asked for now would wait out the turn, and newer ones behind them
+            self._fetcher.fetch_on()
         taken = await (
             session.agents.decode.ask(partial(self._intake.take, batches)) if batches else self._intake.take([])
         )
         del batches
-        entry = self._entry(taken.run) if may_read else None
+        entry, after = self._entry(taken.run) if may_read else None, (scorer.cursor, scorer.learned)
+        if entry and not self._has_peers:  # no other entry can come first, so one commit does for both
+            entry = await session.agents.score.ask(partial(scorer.apply_ahead, entry))
 
         commit = Commit(entry=entry.packed() if entry else b"")
         parcel, scorer.records = Parcel.of(scorer.records, taken.rejections), []
@@ -109,19 +111,22 @@ class Tenure:
         state, late = scorer.add_to(commit)
         lists = self.ranker.add_to(commit)
         self._add_reading(commit, taken, parcel, is_news)
-        self._add_upkeep(commit)
+        for part in (self.outlet, self._snapshots, self._upkeep):
+            part.add_to(commit)
         with session.monitor.commit_seconds.time():
-            standing = await self._claim.commit(commit, (scorer.cursor, scorer.learned), has_peers=self._has_peers)
+            standing = await self._claim.commit(commit, after, has_peers=self._has_peers)
+        self._upkeep.committed(standing, state, after[0])
         self._take_standing(standing, state)
-        self._measure(taken, parcel, late)
 
         if commit.records:
             await self.outlet.send(standing.parcel, parcel)
+        self._fetcher.fetch_on()
         if lists:
             topic = session.kafka.services.topic("rankings")
             await self._rank(partial(session.kafka.publish, topic, list(lists), list(lists.values())))
+        self._measure(taken, parcel, late)
         if reading:
-            await session.agents.score.ask(partial(self._score, standing, entry))
+            await self._follow(standing, entry if self._has_peers else None)
 
     def _entry(self, run: Run) -> Entry | None:
         """What to add to the log, if anything."""
@@ -129,7 +134,7 @@ class Tenure:
         tick = self._clock.tick(self._intake.partitions, now)
         tick = tick._replace(now=min(tick.now, self._scorer.furthest_step()))
         if self._has_peers:
-            tick = paced(tick, pool, run, self._slowest.released, leads=self.ranker.leads)
+            tick = paced(tick, pool, run, self._upkeep.slowest.released, leads=self.ranker.leads)
         return entry_of(run, tick, pool, now)
 
     def _add_reading(self, commit: Commit, taken: Taken, parcel: Parcel, is_news: bool) -> None:
@@ -140,43 +145,19 @@ class Tenure:
         if commit.erasures:
             self._snapshots.note_erasure()
 
-    def _add_upkeep(self, commit: Commit) -> None:
-        """Remove from Redis what nobody needs any longer."""
-        self.outlet.add_to(commit)
-        self._snapshots.add_to(commit)
-        if self._standing is None:
-            return
-        cursor, held = self._slowest.cursor, self._slowest.held
-        finished = {position for position in self._in_log if position <= cursor and position not in held}
-        commit.write_each("XDEL", "log", map(position_id, finished))
-        self._in_log -= finished
-        if time.monotonic() < self._upkeep_due:
-            return
-        began = time.monotonic()
-        self._scorer.trim_journals(commit)
-        commit.write("XTRIM", "log", "MINID", position_id(min([cursor + 1, *held])))  # what crashed workers left
-        if self.ranker.leads:
-            learned = [state.lessons for state in self._standing.shards.values()]
-            commit.write("XTRIM", "lessons", "MINID", position_id(min([self._count("snapshot"), *learned]) + 1))
-            commit.write("SET", "spread", msgspec.json.encode(spread_of(self._scorer.engine.state)))
-        self._upkeep_due = began + max(_UPKEEP_SECONDS, (time.monotonic() - began) / _UPKEEP_SHARE)
-
     def _take_standing(self, standing: Standing, own: ShardState) -> None:
         self._standing, self.committed_offsets = standing, dict(self._fetcher.offsets)
-        self._slowest = min(standing.shards.values(), key=lambda state: state.cursor, default=own)
         self._intake.partitions |= standing.partitions
-        self._in_log.update(range(own.cursor + 1, standing.counts.get("log", 0) + 1))
-
-    def _lag(self) -> int:
         ends = self._session.surveys.last.ends
-        return sum(max(ends.get(partition_field(*part), 0) - at, 0) for part, at in self.committed_offsets.items())
+        self._lag = sum(max(ends.get(name, 0) - self.committed_offsets[part], 0) for part, name in self._names.items())
+        self._backlog = self._lag + self._count("logged") - own.released > _BACKLOG_EVENTS
 
     def _measure(self, taken: Taken, parcel: Parcel, late: int) -> None:
-        monitor, progress, lag = self._session.monitor, self._scorer.engine.state.progress[0], self._lag()
+        monitor, progress, lag = self._session.monitor, self._scorer.engine.state.progress[0], self._lag
         monitor.events.inc(len(taken.run.turns) + len(taken.rejections))
         monitor.rejected.inc(len(taken.rejections))
         monitor.late.inc(late)
-        monitor.records.inc(len(parcel.records))
+        monitor.records.inc(len(parcel.keys))
         monitor.lag_events.set(lag)
         behind = self._session.surveys.last.wall - self._scorer.engine.now
         monitor.lag_seconds.set(behind / SECOND if lag and behind < NEVER else 0)
@@ -195,12 +176,14 @@ class Tenure:
             self._ranking = None
         return self._ranking is None
 
-    async def _score(self, standing: Standing, own: Entry | None) -> None:
-        scorer, backlog = self._scorer, self._lag() > _BACKLOG_EVENTS
+    async def _follow(self, standing: Standing, own: Entry | None) -> None:
+        scorer, backlog = self._scorer, self._backlog
         entries = [*map(Entry.unpacked, standing.entries), *filter(None, [own])]
-        await scorer.learn(standing, entries)
+        await scorer.prepare(entries)
+        scorer.learn(standing)
         if self.ranker.leads:
             self._snapshots.consider(scorer.engine.state, standing.counts, busy=backlog)
-        await scorer.apply(entries)
+        if entries:
+            await self._session.agents.score.ask(partial(scorer.apply, entries))
         if self._may_rank() and self.ranker.pause(self._count("lists")) == 0:
             await self._rank(partial(self.ranker.refresh, self._count("lists"), backlog=backlog))

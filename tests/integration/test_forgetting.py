@@ -16,7 +16,7 @@ def places_of(redis, text):
     """The keys whose name or value holds the text, and "dump" if a saved dump does."""
     with redis.client() as client:
         places = [key for key in client.scan_iter() if text.encode() in key + (client.dump(key) or b"")]
-        for key in client.scan_iter("*:log"):  # large entries and records are compressed
+        for key in client.scan_iter("*:log"):  # entries and records are compressed
             places += [key for _, held in client.xrange(key) if text.encode() in strings_of(held[b""])]
         for key in client.scan_iter("*:outbox"):
             places += [key for held in client.hvals(key) if text in str(Parcel.unpacked(held))]

@@ -3,7 +3,7 @@
 from streamproc.engine.containers import extend, find, insert
 from streamproc.engine.keys import subkey
 from streamproc.engine.likes.tables import CATEGORY, history_keys, identity, median, pair, remembered
-from streamproc.engine.state import LIKES, State
+from streamproc.engine.state import LIKES, POSTED, State
 from streamproc.jit import Array, Record, compiled
 from streamproc.models.likes import features as feature
 from streamproc.models.likes.layout import USER, USER_CAT, USER_CAT_TREND, USER_TREND, VENUE_TREND
@@ -55,5 +55,7 @@ def revise_case(state: State, step: Record, case: Record) -> None:
             state.like_site[0], case, notice.revision, step.after, age, setup.popular_likes, horizon
         )
         notice.score, notice.median, notice.ols = case.score, case.median, case.ols
-    if setup.shared:
+    if setup.shared and step.kind == POSTED:
         state.changed_like_cases.rows[extend(state.changed_like_cases, 1)] = case
+    elif setup.shared:
+        state.changed_like_scores.rows[extend(state.changed_like_scores, 1)] = find(state.like_cases, case.key)

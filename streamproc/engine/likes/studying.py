@@ -10,6 +10,7 @@ from streamproc.engine.likes.tables import CATEGORY, VENUE, history_keys, move_p
 from streamproc.engine.state import CHECKED_IN, FOLLOWED, FORGOTTEN, LIKED, LIKES, POSTED, SETTLED, State
 from streamproc.jit import Array, Record, compiled, kernel
 from streamproc.models.likes.history import add_post, change_likes
+from streamproc.models.likes.layout import PAPER_INPUTS
 from streamproc.models.likes.learning import teach
 from streamproc.models.likes.site import note_likes, note_post, refresh
 
@@ -75,6 +76,24 @@ def _learn(state: State, lesson: Record, case: Record) -> None:
 
 
 @compiled
+def _keep_lesson(state: State, step: Record, case: Record) -> None:
+    """Keep what `_learn` reads of a step and its case. The rest becomes zeros, which pack well."""
+    at = extend(state.like_lessons, 1)
+    state.like_lessons.rows[at] = step
+    lesson = state.like_lessons.rows[at]
+    lesson.item, lesson.text, lesson.notice = step.item != 0, 0, 0
+    if _has_case(step):
+        at = extend(state.like_lesson_cases, 1)
+        state.like_lesson_cases.rows[at] = case
+        kept = state.like_lesson_cases.rows[at]
+        kept.key = kept.item = kept.author = kept.venue = kept.category = 0
+        if step.kind == POSTED:
+            kept.centred[:], kept.buckets[:] = 0, 0
+        else:
+            kept.inputs[PAPER_INPUTS:] = 0
+
+
+@compiled
 def _take(state: State, step: Record) -> Record:
     """Make the step's prediction, and turn it into a lesson about the item as it was posted. Give the item's case."""
     case = state.like_cases.rows[find(state.like_cases, step.item) if step.item else 0]
@@ -86,9 +105,7 @@ def _take(state: State, step: Record) -> Record:
     elif step.item:
         step.item = step.author = 0
     if state.setup[0].shared:
-        state.like_lessons.rows[extend(state.like_lessons, 1)] = step
-        if _has_case(step):
-            state.like_lesson_cases.rows[extend(state.like_lesson_cases, 1)] = case
+        _keep_lesson(state, step, case)
     return case
 
 

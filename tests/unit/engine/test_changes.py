@@ -1,7 +1,7 @@
 """Engines made again from what a store keeps, and engines that share the shards."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 
 import msgspec
 import numpy as np
@@ -54,7 +54,7 @@ class Kept:
 
     def __init__(self, rules):
         self.rules, self.records, self.position, self.seen = rules, [], 0, {}
-        self.journals, self.lessons, self.pieces = defaultdict(list), [], []
+        self.journal, self.lessons, self.pieces = [], [], []
         self.switches, self.closed, self.labels, self.names = {}, set(), {}, {}
 
     def start(self, shards=EVERY_SHARD):
@@ -66,8 +66,7 @@ class Kept:
             restore_snapshot(engine, copied(piece))
         for lessons in self.lessons:
             learn(engine, copied(lessons))
-        for shard in shards:
-            restore_items(engine, self.journals[shard])
+        restore_items(engine, self.journal)
         switches = np.frombuffer(b"".join(self.switches.values()), stored_types(engine.state)["switches"])
         restore_rows(engine, "switches", switches[np.isin(switches["shard"], shards) & (switches["value"] >= 0)])
         engine.labels = dict(self.labels)
@@ -92,8 +91,7 @@ class Kept:
 
     def commit(self, engine):
         changes, self.position = take_changes(engine), self.position + 1
-        for shard, notes in changes.notes.items():
-            self.journals[shard].append((self.position, Notes(copied(notes.arrays), notes.names)))
+        self.journal.append((self.position, Notes(copied(changes.notes.arrays), changes.notes.names)))
         self.lessons.append(copied(changes.lessons))
         self.switches |= {int(row["key"]): row.tobytes() for row in changes.switches}
         self.closed.update(changes.closures.tolist())
@@ -106,11 +104,9 @@ class Kept:
     def compact(self, engines):
         """Replace the lessons with a snapshot, and drop the journal entries that come before every open item."""
         self.pieces, self.lessons = list(snapshot(engines[0].state)), []
-        for engine in engines:
-            items = engine.state.items.rows[engine.state.items.present()]
-            for shard in np.flatnonzero(engine.state.owned).tolist():
-                oldest = items["entry"][engine.shards_of(items["key"]) == shard].min(initial=self.position)
-                self.journals[shard] = [entry for entry in self.journals[shard] if entry[0] >= oldest]
+        tables = (engine.state.items for engine in engines)
+        oldest = min(items.rows["entry"][items.present()].min(initial=self.position) for items in tables)
+        self.journal = [entry for entry in self.journal if entry[0] >= oldest]
 
     def take_over(self, engine):
         """Keep the state of an engine that has run alone."""

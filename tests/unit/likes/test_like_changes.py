@@ -34,7 +34,7 @@ def test_a_restored_engine_gives_the_same_records_and_lists(seed, from_snapshot)
         first.apply(table(log[start : start + 100]))
         closed = first.state.closed.rows[first.state.closed.present()]
         changes = take_changes(first)
-        journal.append((start, Notes(copied(changes.notes[0].arrays), changes.notes[0].names)))
+        journal.append((start, Notes(copied(changes.notes.arrays), changes.notes.names)))
         for engine in (first, second):
             restore_rows(engine, "closed", closed)
         restore_rows(second, "switches", changes.switches)
