@@ -61,11 +61,11 @@ class Feed(threading.Thread):
 
 
 class Trial:
-    """Two workers, a feed, and the faults that need no particular server."""
+    """Two workers or one, a feed, and the faults that need no particular server."""
 
     def __init__(self, site, faults):
         self.site, self.chance, self._faults = site, random.Random(SEED), faults
-        self._suspensions = 0
+        self._suspensions, self._wanted = 0, 2
         site.program = [sys.executable, str(Path(__file__).with_name("crashing.py"))]
         site.start(count=2)
         self.feed = Feed(site, faults)
@@ -82,12 +82,12 @@ class Trial:
         with closing(self.feed):
             for name in islice(rounds, self._faults):
                 print(time.strftime("%H:%M:%S"), name)
-                if name not in {"kill", "rebalance", "suspend"} and not name.startswith("kill -9"):
+                if name not in {"kill", "rebalance", "resize", "suspend"} and not name.startswith("kill -9"):
                     # A worker that starts in an outage exits, as it should.
                     self.site.wait(lambda: all("Working on" in worker.log for worker in self.workers), "first starts")
                 faults[name]()
                 injected[name] += 1
-                for _ in range(2 - len(self.workers)):
+                for _ in range(self._wanted - len(self.workers)):
                     self.site.launch()
                 if self.chance.random() < 0.75:  # or else the next fault meets the recovery from this one
                     self.site.wait(lambda: all(worker.ready for worker in self.workers), "recovery")
@@ -122,6 +122,12 @@ class Trial:
     def rebalance(self):
         self.site.start()
         assert self.chance.choice(self.workers).stop() == 0
+
+    def resize(self):
+        """A worker with no peers commits in another order, so the faults must meet both."""
+        self._wanted = 3 - self._wanted
+        for worker in self.workers[self._wanted :]:
+            worker.kill()
 
     def check(self, log, *, rescored):
         live, replayed = self.site.results(rescored=rescored), self.site.replay(log)
@@ -166,7 +172,8 @@ def test_crashes_and_outages_lose_nothing_and_every_repeat_is_identical(deploy, 
         trial.site.wait(lambda: not relay.losing.is_set(), "a commit whose reply to lose")
 
     faults = {f"kill -9 {step}": partial(trial.crash_at, step) for step in STEPS}
-    others = (trial.kill, trial.suspend, trial.rebalance, restart_redis, fill_redis, restart_kafka, lose_reply)
+    others = (trial.kill, trial.suspend, trial.rebalance, trial.resize)
+    others += (restart_redis, fill_redis, restart_kafka, lose_reply)
     trial.check(trial.run(faults | {fault.__name__: fault for fault in others}), rescored=False)
 
 
@@ -195,5 +202,6 @@ def test_a_redis_that_falls_back_is_caught_up_from_kafka(deploy, tmp_path):
             replica = redis.replica
             wait_until(lambda: _history(replica) == _history(primary), "the replica to copy the restored state")
 
-        others = (trial.kill, trial.suspend, redis.fail_over, fail_over_to_a_replica_that_is_behind, restore_a_backup)
+        others = (trial.kill, trial.suspend, trial.resize)
+        others += (redis.fail_over, fail_over_to_a_replica_that_is_behind, restore_a_backup)
         trial.check(trial.run({fault.__name__: fault for fault in others}), rescored=True)
