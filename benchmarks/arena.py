@@ -20,6 +20,7 @@ from deploy.local import Redis
 from streamproc.settings import Services
 
 PARTITIONS = Services().partitions
+REDIS_CONFIG = {"appendonly": "yes", "rdbcompression": "no"}  # as in deploy/compose.yaml
 CORES = sorted(os.sched_getaffinity(0))
 CONTESTANT_CORE = {CORES[-1]}
 HARNESS_CORES = set(CORES[:-1]) or CONTESTANT_CORE
@@ -96,7 +97,7 @@ class Arena:
         reading = {"isolation.level": "read_uncommitted", "enable.auto.commit": False, "fetch.queue.backoff.ms": 10}
         consumer = Consumer({"bootstrap.servers": self.kafka, "group.id": f"{name}.harness", **reading})
         consumer.assign([TopicPartition(f"{name}.predictions", index, OFFSET_BEGINNING) for index in range(PARTITIONS)])
-        redis = Redis(folder / "redis", config={"appendonly": "yes"})
+        redis = Redis(folder / "redis", config=REDIS_CONFIG)
         command = contestant.command(Job(self.kafka, redis.url, topic, name, folder, goal))
         with contestant_core(), (folder / "log").open("wb") as log:
             redis.start()

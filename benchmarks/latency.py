@@ -9,13 +9,15 @@ import numpy as np
 import orjson
 
 from benchmarks.arena import Arena, Runner
-from benchmarks.contestants import CONTESTANTS
+from benchmarks.commands import FLOOR
+from benchmarks.contestants import CONTESTANTS, Contestant
 from benchmarks.throughput import PATIENCE, follow, warm_up_events
 from benchmarks.workload import Progress, Workload
 from streamproc.logs.simulate import Simulation, Site
 
 LEAD_IN = 8000  # milliseconds of load before any is measured, in which the backlog's items settle
 SURELY_PREDICTED = 10  # voters
+RELAY = Contestant("Floor", lambda job: [*FLOOR, "relay", *job.arguments])
 
 
 class Feed:
@@ -55,13 +57,14 @@ class Feed:
 
 
 def latency(arena: Arena, workload: Workload, names: list[str], rate: int, seconds: float) -> dict[str, Any]:
-    """Percentiles in milliseconds for each contestant, warmed by a backlog first."""
+    """Percentiles in milliseconds for each contestant, warmed by a backlog first, and for the floor."""
     feed, runs = Feed(workload.site.voter_count, rate, seconds), {}
-    for name in names:
-        contestant = CONTESTANTS[name]
-        backlog = warm_up_events(contestant, workload)
+    for name in [*names, "floor"]:
+        contestant = CONTESTANTS.get(name, RELAY)
+        backlog = 0 if contestant is RELAY else warm_up_events(contestant, workload)
         with arena.topic(workload.messages(backlog)) as topic, arena.start(contestant, topic, "latency") as runner:
-            follow(runner, Progress(workload), 0.95 * backlog)
+            if backlog:
+                follow(runner, Progress(workload), 0.95 * backlog)
             while runner.records(timeout=1):
                 pass
             delays = feed.delays(arena, runner, topic)

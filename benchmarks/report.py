@@ -92,7 +92,7 @@ def _latency(section: Section) -> Report:
     ]
     head = ["", "p50, ms", "p99, ms", "Most, ms", "Load, events a second", "Predictions timed"]
     text = f"One run of {section['seconds']:g} seconds each.\n\n{_table(head, rows)}"
-    best = min((name for name in runs if name != OURS), key=lambda name: runs[name]["p99"], default=None)
+    best = min((name for name in runs if name not in (OURS, "floor")), key=lambda name: runs[name]["p99"], default=None)
     if OURS not in runs or best is None:
         return text, []
     return text, [
@@ -140,7 +140,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Section], Report]]] = {
 
 
 def _title(name: str) -> str:
-    return "Floor: aiokafka and orjson" if name == "floor" else CONTESTANTS[name].title
+    return "Floor" if name == "floor" else CONTESTANTS[name].title
 
 
 def _rates(runs: list[Section]) -> list[float]:

@@ -13,7 +13,7 @@ import psutil
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient
 
-from benchmarks.arena import cpu_seconds
+from benchmarks.arena import REDIS_CONFIG, cpu_seconds
 from benchmarks.contestants import ROOT
 from deploy.local import Redis
 from deploy.local.server import Server
@@ -52,7 +52,7 @@ class Rig:
     def __init__(self, kafka: str, folder: Path, stack: ExitStack, flags: Iterable[str]) -> None:
         name = f"capacity-{uuid.uuid4().hex[:8]}"
         self._folder, self._stack = folder / name, stack
-        self.redis = stack.enter_context(Redis(self._folder, config={"appendonly": "yes"}))
+        self.redis = stack.enter_context(Redis(self._folder, config=REDIS_CONFIG))
         self.services = Services(name, kafka, self.redis.url)
         self._flags = ["--name", name, "--kafka", kafka, "--redis", self.redis.url, *flags]
         self.workers: list[Worker] = []

@@ -62,7 +62,9 @@ services:
     image: redis:8.2
     restart: unless-stopped
     # Eviction would lose state silently. The second of writes that a crash can lose is read again from Kafka.
-    command: [redis-server, --appendonly, "yes", --appendfsync, everysec, --maxmemory-policy, noeviction]
+    # Values come compressed already.
+    command:
+      [redis-server, --appendonly, "yes", --appendfsync, everysec, --maxmemory-policy, noeviction, --rdbcompression, "no"]
     volumes: ["redis:/data"]
     healthcheck:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
