@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
 
+import pytest
+import redis
 from confluent_kafka.admin import NewPartitions
 
 from deploy.local import Redis
@@ -91,3 +93,19 @@ def test_sigterm_commits_and_exits_so_that_no_record_is_repeated(site):
     live = site.results()
     live.assert_same(site.replay(LOG))
     assert len(live.records) == len(live.by_id)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_log_and_the_journal_are_emptied_once_every_item_has_settled(site, workers):
+    site.start(count=workers)
+    site.send(LOG[: len(LOG) // 2])
+    site.drain()
+    with redis.Redis.from_url(site.services.redis) as client:
+
+        def held():
+            return [client.xlen(f"{{{site.name}}}:{stream}") for stream in ("log", "journal")]
+
+        assert held()[1] > 0
+        site.send([*LOG[len(LOG) // 2 :], {"type": "delete", "item": LOG[-1]["item"], "ts": LOG[-1]["ts"]}])
+        site.drain()
+        site.wait(lambda: held()[0] <= 1 and held()[1] == 0, "the streams to be trimmed", 30)

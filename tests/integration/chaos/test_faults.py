@@ -23,7 +23,7 @@ from tests.integration.results import closed, simulated
 
 pytestmark = pytest.mark.chaos
 
-FAULTS = int(os.environ.get("STREAMPROC_TEST_FAULTS", 20))
+FAULTS = int(os.environ.get("STREAMPROC_TEST_FAULTS", 22))
 SEED = int(os.environ.get("STREAMPROC_TEST_SEED", 1))
 EVENTS_A_FAULT = 4000  # at the most
 RULES = {"horizon": "2d", "like_horizon": "4d", "rank_window": "2d", "session_timeout": "2s", "in_flight": "1s"}
