@@ -8,9 +8,9 @@ import numpy as np
 from streamproc.engine.containers import Buffer, Table, insert_all
 from streamproc.engine.keys import SECRET_BYTES, shard_of
 from streamproc.engine.likes.batches import Posted, take_steps
-from streamproc.engine.lists import Listed, best, find_listed, ranking
+from streamproc.engine.lists import Listed, best, contenders, find_listed, ranking
 from streamproc.engine.loop import KEYED, apply_events, key_events
-from streamproc.engine.notices import DECIMALS, records_of
+from streamproc.engine.notices import records_of
 from streamproc.engine.profiles import profiles_of
 from streamproc.engine.state import PREDICTED, SIGNALS, VOTES, State, new_state
 from streamproc.events.records import ItemRecord, Profile, Ranking
@@ -91,10 +91,10 @@ class Engine:
     def listed(self) -> list[Listed]:
         """Every item that may be on a list now."""
         self.run(find_listed)
-        found = self.state.listings.drain()
+        found = contenders(self.state.listings.drain(), self.rules.top)
         signals, keys = found["signal"].tolist(), found["key"].tolist()
         columns = (
-            (-found["score"].round(DECIMALS)).tolist(),
+            (-found["score"]).tolist(),
             (-found["opened"]).tolist(),
             [self.item_names[signal][key] for signal, key in zip(signals, keys, strict=True)],
             map(SIGNALS.__getitem__, signals),

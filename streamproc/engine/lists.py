@@ -4,14 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TypeAlias
 
+import numpy as np
+
 from streamproc.engine.ballots import room_for
 from streamproc.engine.containers import USED, extend, reserve
 from streamproc.engine.moderation import is_hidden
+from streamproc.engine.notices import DECIMALS
 from streamproc.engine.predicting import rescore_likes, rescore_votes
 from streamproc.engine.state import VOTES, State
 from streamproc.events.records import Ranked, Ranking, Signal
 from streamproc.events.times import MILLISECOND
-from streamproc.jit import kernel
+from streamproc.jit import Array, kernel
 
 ListName: TypeAlias = tuple[Signal, str | None, str | None]  # the signal, then a venue or a category or neither
 # An item that may be on lists: minus its score, minus its opening time, its id, and then its signal, venue, category,
@@ -46,6 +49,17 @@ def find_listed(state: State) -> bool:
         listing.key, listing.opened, listing.venue, listing.category = item.key, item.opened, item.venue, item.category
         listing.score, listing.signal, listing.private = contest.score, signal, item.private
     return True
+
+
+def contenders(listings: Array, top: int) -> Array:
+    """The listings with their scores rounded, less those that `top` others on the very same lists outscore."""
+    listings["score"] = listings["score"].round(DECIMALS)
+    lists = listings["venue"] + listings["category"] * 3 + listings["signal"] * 2 + listings["private"]  # a hash
+    by_score = np.argsort(-listings["score"])
+    order = by_score[lists[by_score].argsort(kind="stable")]
+    lists, scores = lists[order], listings["score"][order]
+    last_place = np.minimum(lists.searchsorted(lists) + top, lists.searchsorted(lists, "right")) - 1
+    return listings.take(order[scores >= scores[last_place]])
 
 
 def best(listed: Iterable[Listed], top: int) -> dict[ListName, list[Listed]]:

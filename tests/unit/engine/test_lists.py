@@ -1,5 +1,6 @@
 """Which items are on which list, and in what order."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -98,3 +99,16 @@ def test_neither_the_model_that_orders_lists_nor_reading_them_changes_a_record(m
     for start in range(0, len(log), 50):
         replay.apply(*log[start : start + 50]).lists()
     assert replay.records == Replay(*log, rules=rules).records
+
+
+@pytest.mark.parametrize("model", ["count", "forecast"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_list_is_the_start_of_a_long_one_even_among_ties(seed, model):
+    pick = random.Random(seed)
+    log = []
+    for number in range(60):
+        place = {"venue": pick.choice("xyz"), "category": pick.choice("xy"), "private": pick.random() < 0.2}
+        log += votes(number // 30, pick.choices("++-", k=3), f"i{number}", **place)
+    long = Replay(*log, model=model, top=100).lists()
+    assert len(long) == 6
+    assert Replay(*log, model=model, top=3).lists() == {name: items[:3] for name, items in long.items()}
