@@ -34,7 +34,7 @@ def parse_arguments() -> Namespace:
     add("--contestants", nargs="+", choices=CONTESTANTS, default=usual, help="who takes part")
     add("--events", type=int, default=5_000_000, help="events timed; 0.4 as many come first, to warm up")
     add("--voters", type=int, help="a fifth of the events, if not given")
-    add("--repeats", type=int, default=3, help="runs of each measurement but latency")
+    add("--repeats", type=int, default=3, help="runs of each measurement")
     add("--prefix-seconds", type=float, default=15, help="how long Quix Streams and plain Faust are timed")
     add("--rate", type=int, default=10_000, help="events a second while latency is measured")
     add("--latency-seconds", type=float, default=20, help="how long latency is measured")
@@ -58,7 +58,7 @@ def sections(options: Namespace, folder: Path, servers: ExitStack) -> dict[str, 
 
     return {
         "throughput": lambda: throughput(arena(), workload(), names, repeats, options.prefix_seconds),
-        "latency": lambda: latency(arena(), workload(), names, options.rate, options.latency_seconds),
+        "latency": lambda: latency(arena(), workload(), names, repeats, options.rate, options.latency_seconds),
         "replay": lambda: commands.replay(workload(), repeats),
         "scaling": lambda: commands.scaling(folder, events // 10, repeats),
         "likes": lambda: commands.likes(folder, events // 10, repeats),

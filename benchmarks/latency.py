@@ -56,22 +56,29 @@ class Feed:
         return delays
 
 
-def latency(arena: Arena, workload: Workload, names: list[str], rate: int, seconds: float) -> dict[str, Any]:
-    """Percentiles in milliseconds for each contestant, warmed by a backlog first, and for the floor."""
-    feed, runs = Feed(workload.site.voter_count, rate, seconds), {}
-    for name in [*names, "floor"]:
-        contestant = CONTESTANTS.get(name, RELAY)
-        backlog = 0 if contestant is RELAY else warm_up_events(contestant, workload)
-        with arena.topic(workload.messages(backlog)) as topic, arena.start(contestant, topic, "latency") as runner:
-            if backlog:
-                follow(runner, Progress(workload), 0.95 * backlog)
-            while runner.records(timeout=1):
-                pass
-            delays = feed.delays(arena, runner, topic)
-        p50, p99, most = np.percentile(delays, [50, 99, 100]).round(1).tolist()
-        runs[name] = {"rate": feed.rate, "predictions": len(delays), "p50": p50, "p99": p99, "max": most}
-        print(name, runs[name], file=sys.stderr)
-    return {"seconds": seconds, "runs": runs}
+def latency(
+    arena: Arena, workload: Workload, names: list[str], repeats: int, rate: int, seconds: float
+) -> dict[str, Any]:
+    """Percentiles in milliseconds, for each run of each contestant and of the floor."""
+    feed = Feed(workload.site.voter_count, rate, seconds)
+    runs: dict[str, list[dict[str, float]]] = {name: [] for name in [*names, "floor"]}
+    for _ in range(repeats):
+        for name, own in runs.items():
+            own.append(_run(arena, workload, CONTESTANTS.get(name, RELAY), feed))
+            print(name, own[-1], file=sys.stderr)
+    return {"seconds": seconds, "rate": feed.rate, "runs": runs}
+
+
+def _run(arena: Arena, workload: Workload, contestant: Contestant, feed: Feed) -> dict[str, float]:
+    backlog = 0 if contestant is RELAY else warm_up_events(contestant, workload)
+    with arena.topic(workload.messages(backlog)) as topic, arena.start(contestant, topic, "latency") as runner:
+        if backlog:
+            follow(runner, Progress(workload), 0.95 * backlog)
+        while runner.records(timeout=1):
+            pass
+        delays = feed.delays(arena, runner, topic)
+    p50, p99, most = np.percentile(delays, [50, 99, 100]).round(1).tolist()
+    return {"predictions": len(delays), "p50": p50, "p99": p99, "max": most}
 
 
 def _now() -> float:

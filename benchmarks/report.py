@@ -35,7 +35,8 @@ def plot(results: dict[str, Section], path: Path) -> None:
         panels["Events a second on one core (more is better)"] = {n: _rates(runs[n]) for n in runs if n != "floor"}
     if "latency" in results:
         runs = results["latency"]["runs"]
-        panels["Vote to prediction, p99, ms (log scale; less is better)"] = {n: [runs[n]["p99"]] for n in runs}
+        tails = {name: [run["p99"] for run in own] for name, own in runs.items()}
+        panels["Vote to prediction, p99, ms (log scale; less is better)"] = tails
     figure = Figure(figsize=(6 * max(len(panels), 1), 3), layout="constrained")
     for place, (title, values) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(1, len(panels), place)
@@ -87,17 +88,19 @@ def _throughput(section: Section) -> Report:
 def _latency(section: Section) -> Report:
     runs = section["runs"]
     rows = [
-        [_title(name), *(f"{run[field]:,}" for field in ("p50", "p99", "max", "rate", "predictions"))]
-        for name, run in runs.items()
+        [_title(name), *(_spread([run[field] for run in own], ",.1f") for field in ("p50", "p99", "max"))]
+        for name, own in runs.items()
     ]
-    head = ["", "p50, ms", "p99, ms", "Most, ms", "Load, events a second", "Predictions timed"]
-    text = f"One run of {section['seconds']:g} seconds each.\n\n{_table(head, rows)}"
-    best = min((name for name in runs if name not in (OURS, "floor")), key=lambda name: runs[name]["p99"], default=None)
+    text = (
+        f"{section['rate']:,} events a second for {section['seconds']:g} seconds, which make "
+        f"{runs['floor'][0]['predictions']:,} first predictions. Median (least to most) of {len(runs['floor'])} runs."
+        f"\n\n{_table(['', 'p50, ms', 'p99, ms', 'Most, ms'], rows)}"
+    )
+    p99 = {name: median(run["p99"] for run in own) for name, own in runs.items()}
+    best = min(runs.keys() - {OURS, "floor"}, key=p99.__getitem__, default=None)
     if OURS not in runs or best is None:
         return text, []
-    return text, [
-        (f"p99 latency to the best peer ({_title(best)})", runs[OURS]["p99"] / runs[best]["p99"], "at most", 0.5)
-    ]
+    return text, [(f"p99 latency to the best peer ({_title(best)})", p99[OURS] / p99[best], "at most", 0.5)]
 
 
 def _replay(section: Section) -> Report:
