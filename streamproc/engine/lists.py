@@ -59,7 +59,7 @@ def contenders(listings: Array, top: int) -> Array:
     order = by_score[lists[by_score].argsort(kind="stable")]
     lists, scores = lists[order], listings["score"][order]
     last_place = np.minimum(lists.searchsorted(lists) + top, lists.searchsorted(lists, "right")) - 1
-    return listings.take(order[scores >= scores[last_place]])
+    return np.asarray(listings.take(order[scores >= scores[last_place]]))
 
 
 def best(listed: Iterable[Listed], top: int) -> dict[ListName, list[Listed]]:
