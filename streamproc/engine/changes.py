@@ -28,6 +28,7 @@ from streamproc.engine.state import (
     State,
     fields,
 )
+from streamproc.events.table import join_rows
 from streamproc.jit import Array, kernel
 
 Arrays: TypeAlias = dict[str, Array]
@@ -175,9 +176,9 @@ def restore_items(engine: Engine, journal: Iterable[tuple[int, Notes]]) -> None:
         owned = {name: _owned_rows(engine, rows) for name, rows in notes.arrays.items()}
         entries.append(np.full(len(owned.get("items", ())), position))
         for name, rows in owned.items():
-            parts[name].append(rows.view(np.uint8))
+            parts[name].append(rows)
     ballots = parts.pop("ballots")  # too many to copy into one array
-    noted = {name: np.concatenate([np.empty(0, np.uint8), *held]).view(types[name]) for name, held in parts.items()}
+    noted = {name: join_rows(held, types[name]) for name, held in parts.items()}
     still_open = ~np.isin(noted["items"]["key"], noted["closures"]["key"])
     items = noted["items"].compress(still_open)
     if not len(items):
@@ -195,7 +196,7 @@ def restore_items(engine: Engine, journal: Iterable[tuple[int, Notes]]) -> None:
     _copy_fields(contests, engine.state.contests.rows, numbers)
     reopen_contests(engine.state, np.unique(rows))
     for part in ballots:
-        engine.run(restore_ballots, part.view(BALLOT_NOTE), np.zeros(1, np.int64))
+        engine.run(restore_ballots, part, np.zeros(1, np.int64))
     predicted = contests.compress(engine.state.contests.rows["revisions"][numbers] != 0)
     for key, signal in zip(predicted["item"].tolist(), predicted["signal"].tolist(), strict=True):
         engine.item_names[signal][key] = names[key]

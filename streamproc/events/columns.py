@@ -9,10 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events
+from streamproc.events.table import (
+    DETAIL,
+    DETAIL_SPANS,
+    ROW,
+    ROW_SPANS,
+    SIZE_BITS,
+    SIZE_MASK,
+    Events,
+    join_rows,
+    too_long,
+)
 from streamproc.events.time_columns import Faults, read_times, too_far_ahead
 from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, VOTE, Event
+from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, VOTE, Event
 
 _KINDS = {event_type: kind for kind, event_type in enumerate(EVENT_TYPES)}
 _IN_ROWS = frozenset(ROW.names or ())
@@ -74,8 +84,7 @@ def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> 
             else:
                 holder[name][slots] = _small_numbers(values, absent=int(name == "value"))
     strings = _lay_out(texts, faults)
-    all_details = np.concatenate([np.empty(0, np.uint8), *(part.view(np.uint8) for part in details)]).view(DETAIL)
-    return Events(np.delete(rows, list(faults)) if faults else rows, all_details, strings), faults
+    return Events(np.delete(rows, list(faults)) if faults else rows, join_rows(details, DETAIL), strings), faults
 
 
 def _with_details(votes: list[Any]) -> list[Any]:
@@ -122,8 +131,9 @@ def _lay_out(columns: list[_Texts], faults: Faults) -> NDArray[np.uint8]:
     sizes = ends - starts
     spans, any_long, first = starts << SIZE_BITS | sizes & SIZE_MASK, sizes.max(initial=0) > MAX_ID_BYTES, 0
     for name, values, places, holder, slots in columns:
-        part, limit = slice(first, first := first + len(values)), MAX_MESSAGE_BYTES if name == "text" else MAX_ID_BYTES
+        part = slice(first, first + len(values))
         holder[name][slots] = spans[part]
         if any_long:
-            faults |= dict.fromkeys(places[sizes[part] > limit].tolist(), f"`{name}` is longer than {limit} bytes")
+            faults |= {int(places[at]): f"`{name}` {reason}" for at, reason in too_long(name, sizes[part]).items()}
+        first = part.stop
     return strings

@@ -4,14 +4,14 @@ Strings lie end to end in one byte array. A *span* is one integer that locates a
 left by SIZE_BITS, plus its size. Size 0 is an absent string.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, Event, Vote
+from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, Event, Vote
 
 SIZE_BITS = 21
 SIZE_MASK = (1 << SIZE_BITS) - 1
@@ -105,6 +105,17 @@ def _origins(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.
     origins = np.repeat(starts - (sizes.cumsum() - sizes), sizes)
     origins += np.arange(len(origins))
     return origins
+
+
+def too_long(name: str, sizes: NDArray[np.int64]) -> dict[int, str]:
+    """The strings of this field that are over its limit, by place."""
+    limit = MAX_MESSAGE_BYTES if name == "text" else MAX_ID_BYTES
+    return dict.fromkeys(np.flatnonzero(sizes > limit).tolist(), f"is longer than {limit} bytes")
+
+
+def join_rows(parts: Iterable[NDArray[Any]], dtype: DTypeLike) -> NDArray[Any]:
+    """Contiguous arrays of one type end to end. They are joined as bytes, which spares numpy matching their fields."""
+    return np.concatenate([np.empty(0, np.uint8), *(part.view(np.uint8) for part in parts)]).view(dtype)
 
 
 def concatenate(tables: Sequence[Events]) -> Events:

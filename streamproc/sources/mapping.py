@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from streamproc.events.decode import NOT_UTF8, Decoded, refusal
-from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events
+from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events, too_long
 from streamproc.events.time_columns import Column, Faults, too_far_ahead
 from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, POST, VOTE
+from streamproc.events.types import EVENT_TYPES, POST, VOTE
 from streamproc.sources import cells, dates
 from streamproc.sources.columns import Plan, required_fields
 from streamproc.sources.source import FIELDS, OTHERS, SKIP, TYPES, Findings, Source, fold
@@ -198,8 +198,7 @@ class Mapper:
         if self.source.prefix and name in ("item", "id"):
             texts = pc.if_else(pc.equal(texts, ""), "", pc.binary_join_element_wise(self.source.prefix, texts, ""))
         data, starts, sizes = cells.layout(texts)
-        limit = MAX_MESSAGE_BYTES if name == "text" else MAX_ID_BYTES
-        faults |= dict.fromkeys(np.flatnonzero(sizes > limit).tolist(), f"is longer than {limit} bytes")
+        faults |= too_long(name, sizes)
         spans = (starts + sum(map(len, strings))) << SIZE_BITS | sizes & SIZE_MASK
         strings.append(data)
         return spans, faults

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
+from streamproc.events.table import join_rows
 from streamproc.jit import Array
 from streamproc.store.claims import position_id
 from streamproc.store.commits import Commit
@@ -43,5 +42,5 @@ class JournalTail:
         for arrays, named in (unpack(blob, self._types) for blob in self._blobs):
             names |= named
             for name, rows in arrays.items():
-                parts[name].append(rows.view(np.uint8))
-        return pack({name: np.concatenate(held).view(self._types[name]) for name, held in parts.items()}, names)
+                parts[name].append(rows)
+        return pack({name: join_rows(held, self._types[name]) for name, held in parts.items()}, names)
