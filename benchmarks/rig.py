@@ -18,7 +18,7 @@ from benchmarks.contestants import ROOT
 from deploy.local import Redis
 from deploy.local.server import Server
 from streamproc.settings import Services
-from streamproc.stream.status import Status, watch
+from streamproc.worker.status import Status, watch
 
 Message = tuple[bytes | None, bytes]  # a key and a value
 PATIENCE = 1800

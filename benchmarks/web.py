@@ -28,9 +28,9 @@ from deploy.live import Streamproc
 from deploy.local import Kafka, Redis, free_port, wait_until
 from deploy.local.server import HOST
 from streamproc import Client
+from streamproc.kafka.connection import connect
 from streamproc.logs.simulate import Simulation, Site
 from streamproc.settings import Services
-from streamproc.stream.kafka import connect
 
 CONNECTIONS = 64
 STREAMS = 1000

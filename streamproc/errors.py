@@ -15,6 +15,24 @@ class UnreachableError(StreamprocError):
     """Kafka or Redis did not answer, or is not ready. Trying again later may work."""
 
 
+class Doubt(str):
+    """A reason for refusing an event that a flag would settle. Its subclass says what is in doubt."""
+
+
+class ZoneDoubt(Doubt): ...
+
+
+class DateOrderDoubt(Doubt): ...
+
+
+class ColumnDoubt(Doubt): ...
+
+
+def about(field: str, reason: str) -> str:
+    """The reason with its field's name before it. A doubt stays one."""
+    return type(reason)(f"`{field}` {reason}")
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, or else lists them."""
     from difflib import get_close_matches

@@ -1,16 +1,16 @@
 """Reads what callers pass: settings as keywords, and events as dictionaries or typed objects."""
 
 import dataclasses
-from argparse import Namespace
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
-from streamproc.cli.options import read_settings
 from streamproc.errors import UsageError
 from streamproc.events.types import Event
+from streamproc.settings.lookup import read_settings
 
 AnyEvent: TypeAlias = Event | Mapping[str, Any]
 Group = TypeVar("Group")
@@ -26,7 +26,7 @@ def read_keywords(group: type[Group], keywords: Mapping[str, object], *others: A
         name: f"{value.total_seconds():f}s" if isinstance(value, timedelta) else value
         for name, value in keywords.items()
     }
-    return read_settings(Namespace(**texts), group)
+    return read_settings(SimpleNamespace(**texts), group)
 
 
 def _plain(value: Any) -> Any:

@@ -17,8 +17,8 @@ from msgspec import Struct
 from streamproc.api.arguments import AnyEvent, encode_event, read_keywords
 from streamproc.errors import StreamprocError, UnreachableError, UsageError
 from streamproc.events.records import ItemRecord
-from streamproc.gateway.feed import Feed, Sieve
-from streamproc.gateway.outbox import Outbox, Receipt
+from streamproc.kafka.feed import Feed, Sieve
+from streamproc.kafka.sender import EventSender, Receipt
 from streamproc.settings import Rules, Services
 
 Result = TypeVar("Result")
@@ -90,7 +90,7 @@ class Client:
         """Wait for queued events, and disconnect. This also happens when Python exits."""
         if thread := self._threads.pop(os.getpid(), None):
             atexit.unregister(self.close)
-            thread.outbox.close()
+            thread.sender.close()
             thread.join()
 
     def __enter__(self) -> Self:
@@ -103,14 +103,14 @@ class Client:
         many = [events] if isinstance(events, _SINGLE) else events
         answer: Future[Receipt] = Future()
         answer.set_running_or_notify_cancel()
-        self._thread().outbox.submit(list(map(encode_event, many)), answer)
+        self._thread().sender.submit(list(map(encode_event, many)), answer)
         return answer
 
     def _thread(self) -> "_Thread":
         process = os.getpid()
         if process not in self._threads:
             loop = asyncio.new_event_loop()
-            thread = _Thread(loop, Outbox(loop, self._services, self._timezone, timeout=self._timeout))
+            thread = _Thread(loop, EventSender(loop, self._services, self._timezone, timeout=self._timeout))
             if self._threads.setdefault(process, thread) is thread:
                 thread.start()
                 atexit.register(self.close)
@@ -123,16 +123,16 @@ _SINGLE = (dict, Struct, Mapping, str, bytes)
 
 
 class _Thread(threading.Thread):
-    """Runs the event loop on which one process talks to Kafka, until its outbox is closed."""
+    """Runs the event loop on which one process talks to Kafka, until its sender is closed."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, outbox: Outbox) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, sender: EventSender) -> None:
         super().__init__(name="streamproc", daemon=True)
-        self._loop, self.outbox = loop, outbox
+        self._loop, self.sender = loop, sender
         self.reads: dict[Feed, Future[Any]] = {}
 
     def run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self.outbox.run())
+            runner.run(self.sender.run())
             for feed, read in list(self.reads.items()):
                 read.cancel()
                 runner.run(feed.close())

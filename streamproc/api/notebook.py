@@ -80,6 +80,6 @@ def _gather(events: Iterable[AnyEvent], rules: Rules, reject: Callable[[list[Rej
         refusals = [refusal._replace(message=first + refusal.message) for refusal in refusals]
         log.sorter.add(table)
         log.count(len(table.rows), refusals, "event")
-        reject([Rejection(reason=reason, raw=raw, line=line) for line, reason, raw in refusals])
+        reject([bad.rejection(line=bad.message) for bad in refusals])
         first += len(batch)
     return log

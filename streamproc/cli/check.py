@@ -3,10 +3,11 @@
 import sys
 from argparse import Namespace
 
-from streamproc.cli.options import read_settings, read_sources, read_topics
+from streamproc.cli.options import read_sources, read_topics
 from streamproc.cli.terminal import tell
 from streamproc.errors import StreamprocError, UsageError
 from streamproc.settings import Rules, Services
+from streamproc.settings.lookup import read_settings
 
 
 def run(arguments: Namespace) -> int:
@@ -24,8 +25,8 @@ def run(arguments: Namespace) -> int:
     if not files:
         import asyncio
 
+        from streamproc.kafka.sample import sample_topics
         from streamproc.sources.topics import TopicSource
-        from streamproc.stream.sample import sample_topics
 
         services = read_settings(arguments, Services)
         topics = topics or [TopicSource(services.topic(role)) for role in ("votes", "likes", "activity")]

@@ -6,9 +6,11 @@ from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
-from streamproc.cli.options import add_logs, add_settings, read_settings, read_sources, tell
+from streamproc.cli.options import add_logs, add_settings, read_sources
+from streamproc.cli.terminal import tell
 from streamproc.errors import StreamprocError, UsageError
 from streamproc.settings import BOUND_RULES, Rules
+from streamproc.settings.lookup import read_settings
 
 _NEEDS = {"report": ("jinja2", "matplotlib"), "paper": ("sklearn", "surprise", "textblob")}
 

@@ -1,24 +1,21 @@
-"""Settings on the command line: flags first, then STREAMPROC_* variables, then streamproc.toml."""
+"""The flags that several commands share, and the sources that they name."""
 
 import dataclasses
 import glob
-import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Container
+from collections.abc import Container
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from streamproc.cli.settings_file import PAIR_KEYS, SETTINGS_FILE, pairs, read_file, require_spelt_variables
-from streamproc.cli.terminal import tell as tell
 from streamproc.errors import UsageError
 from streamproc.events.times import parse_time
 from streamproc.settings import Reading, Rules, Services, duration, duration_text
+from streamproc.settings.file import PAIR_KEYS, SETTINGS_FILE, pairs, read_file
+from streamproc.settings.lookup import read_settings, read_value
 from streamproc.sources.source import Source
 
 if TYPE_CHECKING:
     from streamproc.sources.topics import TopicSource
-
-Group = TypeVar("Group")
 
 
 def add_settings(parser: ArgumentParser, *groups: Any, only: Container[str] | None = None) -> None:
@@ -31,25 +28,6 @@ def add_settings(parser: ArgumentParser, *groups: Any, only: Container[str] | No
             default = duration_text(setting.default) if setting.metadata["read"] is duration else setting.default  # type: ignore[arg-type]
             meaning = setting.metadata["help"] + ("" if default is None else f" (default {default})")
             section.add_argument("--" + setting.name.replace("_", "-"), metavar="X", help=meaning)
-
-
-def read_settings(arguments: Namespace, group: type[Group]) -> Group:
-    """The group's settings, each from the first place that gives it."""
-    require_spelt_variables()
-    in_file = read_file()
-    chosen = {}
-    for setting in dataclasses.fields(group):  # type: ignore[arg-type]
-        name, variable = setting.name, f"STREAMPROC_{setting.name.upper()}"
-        places = {
-            "--" + name.replace("_", "-"): getattr(arguments, name, None),
-            variable: os.environ.get(variable) or None,
-            f"{name} in {SETTINGS_FILE}": in_file.get(name),
-        }
-        for place, text in places.items():
-            if text is not None:
-                chosen[name] = _read(setting.metadata["read"], text, place)
-                break
-    return group(**chosen)
 
 
 def add_logs(parser: ArgumentParser) -> None:
@@ -92,7 +70,7 @@ def read_topics(arguments: Namespace) -> list["TopicSource"]:
     topics: dict[str, TopicSource] = {}
     for table in read_file()["source"]:
         if "topic" in table:
-            topic = _read(_reader(Services, "votes_topic"), table["topic"], f"topic in {SETTINGS_FILE}")
+            topic = read_value(_reader(Services, "votes_topic"), table["topic"], f"topic in {SETTINGS_FILE}")
             if topic in topics:
                 raise UsageError(f"two sources in {SETTINGS_FILE} name the topic {topic}. Keep one")
             source, start = _source(arguments, topic, table), table.get("start", "earliest")
@@ -120,10 +98,10 @@ def _source(arguments: Namespace, path: str, table: dict[str, Any], *, several: 
             chosen[key] = {name: text for name, text in chosen[key].items() if name not in given[rival]} | given[key]
     for group, name in ((Reading, "encoding"), (Reading, "date_order"), (Rules, "timezone")):
         if name in table and getattr(arguments, name, None) is None:
-            chosen[name] = _read(_reader(group, name), table[name], f"the {name} of {path}")
+            chosen[name] = read_value(_reader(group, name), table[name], f"the {name} of {path}")
         else:
             chosen[name] = getattr(read_settings(arguments, group), name)
-    delay = _read(duration, table["delay"], f"the delay of {path}") if "delay" in table else 0
+    delay = read_value(duration, table["delay"], f"the delay of {path}") if "delay" in table else 0
     own = pairs(table.get("map") or [], "map")
     chosen["shared"] = frozenset(name for name, column in chosen["map"].items() if several and own.get(name) != column)
     return Source(path, prefix=str(table.get("prefix", "")), delay=delay, **chosen)
@@ -131,10 +109,3 @@ def _source(arguments: Namespace, path: str, table: dict[str, Any], *, several: 
 
 def _reader(group: Any, name: str) -> Any:
     return group.__dataclass_fields__[name].metadata["read"]
-
-
-def _read(read: Callable[[str], Any], value: object, place: str) -> Any:
-    try:
-        return read(str(int(value) if isinstance(value, float) and value.is_integer() else value))
-    except ValueError as error:
-        raise UsageError(f"{place} {error}") from None

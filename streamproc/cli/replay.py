@@ -4,10 +4,11 @@ import gc
 import os
 from argparse import ArgumentParser, Namespace
 
-from streamproc.cli.options import add_logs, add_settings, read_settings, read_sources
+from streamproc.cli.options import add_logs, add_settings, read_sources
 from streamproc.cli.terminal import tell
 from streamproc.errors import UsageError
 from streamproc.settings import Rules, Services
+from streamproc.settings.lookup import read_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:

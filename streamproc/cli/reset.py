@@ -3,10 +3,11 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from streamproc.cli.options import add_settings, read_settings
+from streamproc.cli.options import add_settings
 from streamproc.cli.terminal import tell
 from streamproc.errors import StreamprocError
 from streamproc.settings import Services
+from streamproc.settings.lookup import read_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:

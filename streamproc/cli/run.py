@@ -4,8 +4,9 @@ import gc
 import logging
 from argparse import ArgumentParser, Namespace
 
-from streamproc.cli.options import add_check, add_settings, read_settings, read_topics
+from streamproc.cli.options import add_check, add_settings, read_topics
 from streamproc.settings import Monitoring, Reading, Rules, Services, Timing
+from streamproc.settings.lookup import read_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,10 +24,10 @@ def run(arguments: Namespace) -> int:
     import uvloop
 
     from streamproc.events.decode import decode
-    from streamproc.stream.intake import Input
-    from streamproc.stream.job import Job
-    from streamproc.stream.kafka import INPUTS
-    from streamproc.stream.worker import Worker
+    from streamproc.kafka.connection import INPUTS
+    from streamproc.worker.decoding import Input
+    from streamproc.worker.job import Job
+    from streamproc.worker.worker import Worker
 
     inputs = {services.topic(role): Input(decode, "earliest") for role in INPUTS}
     inputs |= {source.topic: Input(source.decode, source.start) for source in sources}

@@ -4,10 +4,11 @@ import gc
 import math
 from argparse import ArgumentParser, Namespace
 
-from streamproc.cli.options import add_logs, add_settings, read_settings, read_sources
+from streamproc.cli.options import add_logs, add_settings, read_sources
 from streamproc.cli.terminal import tell
 from streamproc.errors import UsageError
 from streamproc.settings import Rules, Services
+from streamproc.settings.lookup import read_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,9 +26,9 @@ def run(arguments: Namespace) -> int:
     import asyncio
 
     from streamproc.events.records import Rejection
+    from streamproc.kafka.send import reach, send
     from streamproc.logs.output import open_records, require_distinct
     from streamproc.logs.reading import read_logs
-    from streamproc.stream.send import reach, send
 
     require_distinct([source.path for source in sources], [arguments.rejected])
     gc.set_threshold(100_000)

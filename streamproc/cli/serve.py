@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from streamproc.cli.options import add_settings, read_settings
+from streamproc.cli.options import add_settings
 from streamproc.settings import Rules, Services, Serving
+from streamproc.settings.lookup import read_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
-from streamproc.cli.options import tell
+from streamproc.cli.terminal import tell
 
 OPTIONS = {
     "seed": (int, "the same seed and options give the same log (default 0)"),

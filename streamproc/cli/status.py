@@ -5,13 +5,14 @@ from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from streamproc.cli.options import add_settings, read_settings
+from streamproc.cli.options import add_settings
 from streamproc.cli.terminal import tell
 from streamproc.errors import StreamprocError
 from streamproc.settings import Services
+from streamproc.settings.lookup import read_settings
 
 if TYPE_CHECKING:
-    from streamproc.stream.status import Status
+    from streamproc.worker.status import Status
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def run(arguments: Namespace) -> int:
 
     import msgspec
 
-    from streamproc.stream.status import watch
+    from streamproc.worker.status import watch
 
     async def read() -> "Status":
         async with watch(services) as watcher:

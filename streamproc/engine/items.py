@@ -199,7 +199,7 @@ def describe_item(state: State, row: int, strings: Array, detail: Record, ts: in
             void_ballot(state, row, item.author, ts)
     item.venue = item.venue or label_key(state, strings, detail.venue)
     item.category = item.category or label_key(state, strings, detail.category)
-    item.private = item.private or detail.private != 0
+    item.private = item.private or detail.private > 0
     item.text_length = item.text_length or detail.text & SIZE_MASK
     if before != (item.author, item.venue, item.category, item.private, item.text_length):
         note_item(state, row)

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streamproc.errors import about
+from streamproc.events.fields import ABSENT, DETAIL_FIELDS, FORMS, ROW_FIELDS, SPAN_FIELDS, Form
 from streamproc.events.table import (
+    BLANK_DETAIL,
     DETAIL,
-    DETAIL_SPANS,
     ROW,
-    ROW_SPANS,
     SIZE_BITS,
     SIZE_MASK,
     Events,
@@ -21,27 +22,17 @@ from streamproc.events.table import (
     too_long,
 )
 from streamproc.events.time_columns import Faults, read_times, too_far_ahead
-from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, VOTE, Event
+from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, VOTE, Event, Vote
 
 _KINDS = {event_type: kind for kind, event_type in enumerate(EVENT_TYPES)}
-_IN_ROWS = frozenset(ROW.names or ())
 
-# A comprehension that names its attribute runs three times as fast as `operator.attrgetter`.
+# These are written out for each field, as naming an attribute is three times as fast as `operator.attrgetter`.
 _COLUMNS: dict[str, Callable[[list[Any]], list[Any]]] = {
-    "ts": lambda events: [event.ts for event in events],
-    "user": lambda events: [event.user for event in events],
-    "item": lambda events: [event.item for event in events],
-    "value": lambda events: [event.value for event in events],
-    "author": lambda events: [event.author for event in events],
-    "venue": lambda events: [event.venue for event in events],
-    "category": lambda events: [event.category for event in events],
-    "followee": lambda events: [event.followee for event in events],
-    "id": lambda events: [event.id for event in events],
-    "text": lambda events: [event.text for event in events],
-    "posted": lambda events: [event.posted for event in events],
-    "private": lambda events: [event.private for event in events],
+    name: eval(f"lambda events: [event.{name} for event in events]") for name in FORMS
 }
+# One pass over the votes, where most sites would need one for each empty column.
+_HAS_DETAILS = " or ".join(f"vote.{name} is not None" for name in Vote.__struct_fields__ if name in DETAIL_FIELDS)
+_with_details: Callable[[list[Any]], list[Any]] = eval(f"lambda votes: [vote for vote in votes if {_HAS_DETAILS}]")
 
 
 class _Texts(NamedTuple):
@@ -66,43 +57,31 @@ def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> 
         group, places, own = list(compress(objects, chosen.tobytes())), chosen.nonzero()[0], None
         is_bare = kind == VOTE and not _with_details(group)
         for name in EVENT_TYPES[kind].__struct_fields__:
-            if name == "ts" or (is_bare and name not in _IN_ROWS):
+            if name == "ts" or (is_bare and name not in ROW_FIELDS):
                 continue
             values = _COLUMNS[name](group)
             if values[0] is None and values.count(None) == len(values):
                 continue
-            if own is None and name not in _IN_ROWS:
+            if own is None and name not in ROW_FIELDS:
                 rows["detail"][places] = np.arange(len(group)) + sum(map(len, details))
-                details.append(own := np.zeros(len(group), DETAIL))
-                own["posted"] = NEVER
-            holder, slots = (rows, places) if own is None or name in _IN_ROWS else (own, slice(None))
-            if name in ROW_SPANS or name in DETAIL_SPANS:
+                details.append(own := BLANK_DETAIL.repeat(len(group)))
+            holder, slots = (rows, places) if own is None or name in ROW_FIELDS else (own, slice(None))
+            if name in SPAN_FIELDS:
                 texts.append(_Texts(name, values, places, holder, slots))
-            elif name == "posted":
+            elif FORMS[name] is Form.TIME:
                 holder[name], wrong = _times(name, values, now, timezone)
                 faults |= {int(places[at]): reason for at, reason in wrong.items()}
+            elif FORMS[name] is Form.FLAG:
+                holder[name] = [0 if flag is None else 1 if flag else -1 for flag in values]
             else:
-                holder[name][slots] = _small_numbers(values, absent=int(name == "value"))
+                holder[name][slots] = _small_numbers(values, ABSENT[Form.VALUE])
     strings = _lay_out(texts, faults)
     return Events(np.delete(rows, list(faults)) if faults else rows, join_rows(details, DETAIL), strings), faults
 
 
-def _with_details(votes: list[Any]) -> list[Any]:
-    """One pass over the votes, where most sites would need five to find five empty columns."""
-    return [
-        vote
-        for vote in votes
-        if vote.author is not None
-        or vote.venue is not None
-        or vote.category is not None
-        or vote.posted is not None
-        or vote.private is not None
-    ]
-
-
 def _times(name: str, values: list[Any], now: int, timezone: tzinfo | None) -> tuple[NDArray[np.int64], Faults]:
     times, wrong = read_times(values, timezone)
-    return times, {at: f"`{name}` {reason}" for at, reason in (wrong | too_far_ahead(times, now)).items()}
+    return times, {at: about(name, reason) for at, reason in (wrong | too_far_ahead(times, now)).items()}
 
 
 def _small_numbers(values: list[Any], absent: int) -> NDArray[np.int8]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamproc.events.columns import tabulate
+from streamproc.events.records import Rejection
 from streamproc.events.table import Events, concatenate
 from streamproc.events.types import MAX_MESSAGE_BYTES, Event
 
@@ -26,6 +27,11 @@ class Refusal(NamedTuple):
     message: int
     reason: str
     raw: str
+    cause: type[str] = str  # the subclass of Doubt, if a flag would settle it
+
+    def rejection(self, **place: Any) -> Rejection:
+        """Its record, with this place in a topic or a file."""
+        return Rejection(reason=self.reason, raw=self.raw, **place)
 
 
 class Decoded(NamedTuple):
@@ -68,7 +74,7 @@ def join_decoded(parts: Sequence[Decoded]) -> Decoded:
 
 def refusal(message: int, reason: str, raw: bytes | msgspec.Raw) -> Refusal:
     """A refusal that keeps the start of the event as text."""
-    return Refusal(message, reason, bytes(raw)[:RAW_BYTES].decode(errors="replace"))
+    return Refusal(message, str(reason), bytes(raw)[:RAW_BYTES].decode(errors="replace"), type(reason))
 
 
 def attempt(decoder: Callable[[Any], Any], place: int, raw: Any, refusals: list[Refusal]) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamproc.events.fields import ROW_FIELDS, TIME_FIELDS
 from streamproc.events.table import SIZE_MASK, Events
 from streamproc.events.times import EPOCH_UNITS, NEVER, iso_text
 from streamproc.events.types import MAX_MESSAGE_BYTES
@@ -17,10 +18,13 @@ _encode = msgspec.json.Encoder().encode
 def encode(events: Events) -> tuple[list[bytes | None], list[bytes]]:
     """Each event's key, which is its item or else its user, and its JSON, with times in microseconds."""
     rows, objects = events.rows, list(events.objects())
-    posted = np.append(events.details["posted"][rows["detail"][rows["detail"] >= 0]], NEVER)
-    if min(rows["ts"].min(initial=NEVER), posted.min()) < _LEAST_MICROSECONDS:
+    details = events.details.take(rows["detail"][rows["detail"] >= 0])
+    if (
+        min((rows if name in ROW_FIELDS else details)[name].min(initial=NEVER) for name in TIME_FIELDS)
+        < _LEAST_MICROSECONDS
+    ):
         for event in objects:  # as a number, so early a time would be taken for another unit
-            for name in ("ts", "posted"):
+            for name in TIME_FIELDS:
                 if (time := getattr(event, name, None)) is not None:
                     setattr(event, name, iso_text(time))
     values = list(map(_encode, objects))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from streamproc.events.fields import ABSENT, DETAIL_FIELDS, FORMS, ROW_FIELDS, SPAN_FIELDS, Form
 from streamproc.events.times import NEVER
 from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, Event, Vote
 
@@ -18,9 +19,10 @@ SIZE_MASK = (1 << SIZE_BITS) - 1
 
 # `detail` is the event's row in `details`, or -1: most votes and likes have none.
 ROW = np.dtype([("ts", "i8"), ("item", "i8"), ("user", "i8"), ("detail", "i4"), ("kind", "i2"), ("value", "i2")])
-ROW_SPANS = ("item", "user")
-DETAIL_SPANS = ("author", "venue", "category", "followee", "id", "text")
-DETAIL = np.dtype([(name, "i8") for name in (*DETAIL_SPANS, "posted", "private")])  # an absent `posted` is NEVER
+DETAIL = np.dtype([(name, "i8") for name in DETAIL_FIELDS])
+BLANK_DETAIL = np.array([tuple(ABSENT[FORMS[name]] for name in DETAIL_FIELDS)], DETAIL)
+ROW_SPANS = tuple(name for name in SPAN_FIELDS if name in ROW_FIELDS)
+DETAIL_SPANS = tuple(name for name in SPAN_FIELDS if name in DETAIL_FIELDS)
 
 # Gathering byte by byte in numpy beats slicing in Python only for many short strings.
 _FEW, _SHORT = 200, 24
@@ -86,12 +88,12 @@ class Events(NamedTuple):
         details = self.details.take(rows["detail"]) if rows["detail"][0] >= 0 else None
         columns: dict[str, list[Any]] = {}
         for name in kind.__struct_fields__:
-            if (holder := rows if name in (ROW.names or ()) else details) is None:
+            if (holder := rows if name in ROW_FIELDS else details) is None:
                 continue
-            if name in ROW_SPANS or name in DETAIL_SPANS:
+            if name in SPAN_FIELDS:
                 columns[name] = [text.decode() or None for text in self.texts(holder[name])]
-            elif name == "private":
-                columns[name] = [bool(flag) or None for flag in holder[name].tolist()]
+            elif FORMS[name] is Form.FLAG:
+                columns[name] = [flag > 0 if flag else None for flag in holder[name].tolist()]
             else:
                 columns[name] = [None if number == NEVER else number for number in holder[name].tolist()]
         if kind is Vote and details is None:  # most events, at a third of the cost
@@ -109,7 +111,7 @@ def _origins(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.
 
 def too_long(name: str, sizes: NDArray[np.int64]) -> dict[int, str]:
     """The strings of this field that are over its limit, by place."""
-    limit = MAX_MESSAGE_BYTES if name == "text" else MAX_ID_BYTES
+    limit = MAX_MESSAGE_BYTES if FORMS[name] is Form.TEXT else MAX_ID_BYTES
     return dict.fromkeys(np.flatnonzero(sizes > limit).tolist(), f"is longer than {limit} bytes")
 
 

@@ -33,7 +33,7 @@ def read_each(values: Iterable[Any], read: Callable[[Any], int]) -> Column:
             numbers.append(NEVER if value is None else read(value))
         except ValueError as error:
             numbers.append(NEVER)
-            faults[at] = str(error)
+            faults[at] = error.args[0]
     return np.array(numbers, np.int64), faults
 
 

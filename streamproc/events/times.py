@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from streamproc.errors import ZoneDoubt
+
 MILLISECOND = 1_000
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -15,7 +17,7 @@ MAX_AHEAD = 5 * MINUTE
 EPOCH_UNITS = ((10**8, SECOND), (10**11, MILLISECOND), (10**14, 1))
 EPOCH_END = 10**17
 
-NO_ZONE = "has no time zone: set --timezone, as in --timezone UTC"
+NO_ZONE = ZoneDoubt("has no time zone: set --timezone, as in --timezone UTC")
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -1,6 +1,9 @@
-"""The events that a site sends. Unknown fields are ignored, and a null field is an absent one."""
+"""The events that a site sends. Unknown fields are ignored, and a null field is an absent one.
 
-from typing import Annotated, Literal, TypeAlias
+These classes are the one list of event fields. Tables, mappings and schemas are all derived from them.
+"""
+
+from typing import Annotated, Literal, TypeAlias, get_args
 
 from msgspec import Meta, Struct
 
@@ -91,8 +94,8 @@ class Forget(_Event, kw_only=True):
     user: Id
 
 
-Event: TypeAlias = Vote | Like | Post | Follow | Checkin | Delete | Hide | Ban | Forget
+Event: TypeAlias = Vote | Like | Post | Delete | Hide | Follow | Checkin | Ban | Forget
 
-# An event's kind is its place here.
-EVENT_TYPES: tuple[type[Event], ...] = (Vote, Like, Post, Delete, Hide, Follow, Checkin, Ban, Forget)
+# An event's kind is its place in `Event`. Kinds are stored, so a new type goes last.
+EVENT_TYPES: tuple[type[Event], ...] = get_args(Event)
 VOTE, LIKE, POST, DELETE, HIDE, FOLLOW, CHECKIN, BAN, FORGET = range(len(EVENT_TYPES))

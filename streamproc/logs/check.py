@@ -10,11 +10,12 @@ import numpy as np
 
 from streamproc.errors import StreamprocError
 from streamproc.events.decode import Decoded
+from streamproc.events.fields import TIME_FIELDS
 from streamproc.events.times import NEVER, iso_text, wall_clock
 from streamproc.events.types import VOTE, Event
 from streamproc.logs.formats import read_source
 from streamproc.logs.progress import progress
-from streamproc.logs.reading import Intake, file_size
+from streamproc.logs.reading import ReadCounts, file_size
 from streamproc.sources.source import TYPES, Findings, Source
 from streamproc.sources.topics import TopicSource
 
@@ -53,14 +54,14 @@ def check_topic(topic: TopicSource, messages: Sequence[bytes | None], timezone: 
 
 
 def _report(name: str, source: Source, findings: Findings, batches: Iterable[Decoded], unit: str) -> Report:
-    intake, fault = Intake(), None
+    read, fault = ReadCounts(), None
     counts: Counter[str] = Counter()
     examples: list[Event] = []
     first, last = NEVER, -NEVER
     try:
         for events, _, refusals in batches:
             rows = events.rows
-            intake.count(len(rows), refusals, unit)
+            read.count(len(rows), refusals, unit)
             examples += events.take(slice(_EXAMPLES - len(examples))).objects()
             first, last = int(rows["ts"].min(initial=first)), int(rows["ts"].max(initial=last))
             counts.update(
@@ -68,12 +69,12 @@ def _report(name: str, source: Source, findings: Findings, batches: Iterable[Dec
             )
             votes = rows["value"][rows["kind"] == VOTE]
             counts.update({label: int((votes == value).sum()) for value, label in _VOTES.items()})
-        if intake.failed:
+        if read.failed:
             raise StreamprocError(f"{name}: too many events would be rejected")
     except StreamprocError as error:
         fault = error
     lines = [f"{name}: {findings.format or 'not understood'}", *_columns(source, findings)]
-    lines += [f"  {line}" for line in intake.report()] if intake.accepted or intake.rejected or not fault else []
+    lines += [f"  {line}" for line in read.report()] if read.accepted or read.rejected or not fault else []
     if findings.skipped:
         lines.append(f"  {findings.skipped:,} rows skipped by --values")
     if examples:
@@ -99,5 +100,5 @@ def _columns(source: Source, findings: Findings) -> list[str]:
 
 def _shown(event: Event) -> str:
     fields = msgspec.to_builtins(event)
-    times = {name: iso_text(fields[name]) for name in ("ts", "posted") if name in fields}
+    times = {name: iso_text(fields[name]) for name in TIME_FIELDS if name in fields}
     return msgspec.json.encode(fields | times).decode()

@@ -22,7 +22,7 @@ from streamproc.events.types import MAX_MESSAGE_BYTES
 from streamproc.logs.opening import whole_lines
 from streamproc.sources.cells import layout
 from streamproc.sources.columns import Plan, count_known, make_plan
-from streamproc.sources.mapping import UNDECODED, Mapper, Table
+from streamproc.sources.mapping import UNDECODED, Mapper, SourceRows
 from streamproc.sources.source import Source
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -117,14 +117,14 @@ def _numeric_columns(body: bytes, header: _Header, plan: Plan, used: dict[str, i
     return numeric
 
 
-def _cells(table: Table, numeric: set[str], name: str) -> pa.Array:
+def _cells(table: SourceRows, numeric: set[str], name: str) -> pa.Array:
     cells = table.column(name)
     if name in numeric and layout(cells)[0].max(initial=0) > ord("9"):
         return pc.if_else(pc.is_in(cells, pa.array(_NOT_NUMBERS)), None, cells)
     return cells
 
 
-def _read_sound(text: bytes, first: int, header: _Header, used: dict[str, int]) -> Table | None:
+def _read_sound(text: bytes, first: int, header: _Header, used: dict[str, int]) -> SourceRows | None:
     if len(text) > MAX_MESSAGE_BYTES or (b'"' in text and f'{header.separator} "'.encode() in text):
         return None
     keys = [str(at) for at in range(len(header.names))]
@@ -147,7 +147,7 @@ def _read_sound(text: bytes, first: int, header: _Header, used: dict[str, int]) 
     ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
     if len(read) != len(ends) + 1:
         return None
-    return Table(
+    return SourceRows(
         np.arange(first, first + len(ends)),
         lambda name: read[keys[used[name]]].combine_chunks()[:-1],
         lambda at: text[ends[at - 1] + 1 if at else 0 : ends[at]].removesuffix(b"\r"),
@@ -157,7 +157,7 @@ def _read_sound(text: bytes, first: int, header: _Header, used: dict[str, int]) 
 
 def _read_carefully(
     text: bytes, first: int, header: _Header, used: dict[str, int], *, more: bool
-) -> tuple[Table, list[Refusal], bytes]:
+) -> tuple[SourceRows, list[Refusal], bytes]:
     """The sound rows, the broken ones, and, if there is `more` to come, a last row that is still open."""
     lines = [line + "\n" for line in text.decode().split("\n")]  # a quote left open swallows the empty last one
     width = max([at for at, name in enumerate(header.names, 1) if name], default=1)  # some end in a separator
@@ -197,5 +197,7 @@ def _read_carefully(
         return pa.array([None if row[at] in _NULLS else row[at] for row in rows], pa.string())
 
     places = np.array([first + start for start, _ in bounds], np.int64)
-    table = Table(places, column, lambda at: "".join(lines[slice(*bounds[at])]).rstrip("\r\n").encode(), loose=True)
+    table = SourceRows(
+        places, column, lambda at: "".join(lines[slice(*bounds[at])]).rstrip("\r\n").encode(), loose=True
+    )
     return table, broken, rest.encode()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from streamproc.errors import StreamprocError, UsageError
+from streamproc.errors import ColumnDoubt, DateOrderDoubt, StreamprocError, UsageError, ZoneDoubt
 from streamproc.events.decode import Decoded
 from streamproc.logs.json_files import is_array, read_array, read_lines
 from streamproc.logs.opening import in_utf8, open_blocks
@@ -13,6 +13,7 @@ from streamproc.logs.output import extension
 from streamproc.sources.messages import MessageReader
 from streamproc.sources.source import Findings, Source
 
+_ARRAY, _LINES = "a JSON array", "JSON Lines"
 _OTHER_FORMATS = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive. Save it as CSV, or unpack it",
     (b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh9"): "compressed with neither gzip nor zstd. Unpack it",
@@ -31,7 +32,7 @@ def read_source(source: Source, findings: Findings, now: int, advance: Callable[
                 if decoded.refusals and not reader.standard:
                     if not accepted:
                         reader.require_mapped_columns()
-                    _stop_if_unsettled(decoded, accepted, "JSON" in findings.format)
+                    _stop_if_unsettled(decoded, accepted, findings.format in (_ARRAY, _LINES))
                 yield decoded
         reader.require_mapped_columns()
     except StreamprocError as error:
@@ -43,10 +44,10 @@ def _stop_if_unsettled(decoded: Decoded, accepted: int, is_json: bool) -> None:
 
     A JSON event with no zone is simply a bad one, as it would be in Kafka.
     """
-    signs = ("could each be",) if is_json else ("could each be", "--timezone")
-    doubts = [bad for bad in decoded.refusals if any(sign in bad.reason for sign in signs)]
+    causes = (ColumnDoubt,) if is_json else (ColumnDoubt, ZoneDoubt)
+    doubts = [bad for bad in decoded.refusals if bad.cause in causes]
     if len(doubts) <= accepted or 2 * len(doubts) < len(decoded.refusals):
-        doubts = [bad for bad in decoded.refusals if "set --date-order" in bad.reason]
+        doubts = [bad for bad in decoded.refusals if bad.cause is DateOrderDoubt]
     if doubts:
         raise UsageError(f"{doubts[0].reason}\n  line {doubts[0].message}: {doubts[0].raw[:300]}")
 
@@ -79,10 +80,10 @@ def _read(
     if is_array(head) and (
         named not in (".csv", ".tsv", ".jsonl", ".ndjson") or head.lstrip()[1:].lstrip()[:1] == b"{"
     ):
-        findings.format = "a JSON array"
+        findings.format = _ARRAY
         return read_array(text, reader, now)
     if not opening or named in (".jsonl", ".ndjson") or _holds_json_lines(head, named):
-        findings.format = "JSON Lines"
+        findings.format = _LINES
         return read_lines(text, reader, now)
     if opening == b"<" and named not in (".csv", ".tsv"):
         from streamproc.logs.xml_rows import read_xml

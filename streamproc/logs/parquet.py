@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from streamproc.errors import StreamprocError
 from streamproc.events.decode import Decoded
 from streamproc.sources.columns import make_plan
-from streamproc.sources.mapping import Mapper, Table
+from streamproc.sources.mapping import Mapper, SourceRows
 
 MAGIC = b"PAR1"
 _BATCH_ROWS = 1 << 15
@@ -53,11 +53,11 @@ def _flat(table: Any) -> Any:
     return table
 
 
-def _table(rows: Any, first: int) -> Table:
+def _table(rows: Any, first: int) -> SourceRows:
     def raw(at: int) -> bytes:
         return msgspec.json.encode({name: _shown(rows[name][at]) for name in rows.column_names}, enc_hook=str)
 
-    return Table(np.arange(first, first + len(rows)), lambda name: rows[name].combine_chunks(), raw)
+    return SourceRows(np.arange(first, first + len(rows)), lambda name: rows[name].combine_chunks(), raw)
 
 
 def _shown(cell: Any) -> Any:

@@ -22,7 +22,7 @@ from streamproc.sources.source import Findings, Source
 _MOST_REASONS = 1000
 
 
-class Intake:
+class ReadCounts:
     """How many events were good, how many were rejected, and why."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Intake:
             )
 
 
-class Log(Intake):
+class Log(ReadCounts):
     """Logs that have been read to the end. Iterating, once, gives their good events in batches, in time order."""
 
     def __init__(self, show_progress: bool) -> None:
@@ -109,7 +109,7 @@ def read_logs(
                     log.sorter.add(events)
                     log.count(len(events.rows), refusals, f"{source.name} line")
                     if reject and refusals:
-                        reject([Rejection(reason=why, raw=raw, file=source.path, line=at) for at, why, raw in refusals])
+                        reject([bad.rejection(file=source.path, line=bad.message) for bad in refusals])
         _require_shared_columns(sources, [name for found in findings for name in found.columns])
     except BaseException:
         log.sorter.close()

@@ -1,13 +1,12 @@
 """What a replay tells its user at the end."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 from streamproc.engine.engine import Counts
 from streamproc.events.records import Ranking
+from streamproc.logs.horizon import best_horizon, votes_within
 from streamproc.settings import Rules, duration_text
 
-_MANY_LATE = 0.1
 _PLACES_SHOWN = 10
 _ITEM_WIDTH = 60
 
@@ -21,10 +20,11 @@ def summarise(counts: Counts, rankings: Sequence[Ranking], rules: Rules) -> list
     ]
     if counts.undated:
         lines.append(f"{counts.undated:,} items were not listed: no post or `posted` says when they were published")
-    if horizon := better_horizon(counts.late_ages, counts.votes, rules.horizon):
+    within = votes_within(counts, rules.horizon)
+    if (horizon := best_horizon(within)) > rules.horizon:
         lines.append(
             f"Many votes came after the horizon of {duration_text(rules.horizon)}. "
-            f"--horizon {duration_text(horizon)} would count at least {1 - _MANY_LATE:.0%} of all votes"
+            f"--horizon {duration_text(horizon)} would count {within[horizon]:.0%} of all votes"
         )
     if counts.votes and not counts.predicted:
         lines.append(f"No item reached {rules.early_votes} voters in time. Try a lower --early-votes")
@@ -37,14 +37,3 @@ def summarise(counts: Counts, rankings: Sequence[Ranking], rules: Rules) -> list
         window = duration_text(rules.rank_window)
         lines.append(f"The list is empty at the last event: an item stays on it for {window} (--rank-window)")
     return lines
-
-
-def better_horizon(late_ages: Sequence[int], votes: int, horizon: int) -> int | None:
-    """The least doubling of the horizon that leaves few votes late, or None if few are.
-
-    `late_ages[k]` counts the votes that came from 2^k to 2^(k+1) horizons after their item opened.
-    """
-    excess = sum(late_ages) - _MANY_LATE * votes
-    if excess <= 0:
-        return None
-    return horizon << next(k + 1 for k, saved in enumerate(accumulate(late_ages)) if saved >= excess)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from streamproc.errors import UsageError, suggest
+from streamproc.errors import ColumnDoubt, UsageError, suggest
 from streamproc.events.types import EVENT_TYPES
 from streamproc.sources.source import FIELDS, TYPES, Source, fold
 
@@ -83,7 +83,7 @@ def make_plan(names: Sequence[str], source: Source, *, open_ended: bool = False)
     free = [(name, plain_name(name)) for name in names if name not in taken]
 
     def candidates(field: str) -> list[str]:
-        for tier in map(str.split, (field, *_USUAL[field])):
+        for tier in map(str.split, (field, *_USUAL.get(field, ()))):
             if found := [name for name, plain in free if plain in tier]:
                 return [field] if found.count(field) == 1 else found
         return []
@@ -104,7 +104,9 @@ def make_plan(names: Sequence[str], source: Source, *, open_ended: bool = False)
         if found[field] and field not in columns and field not in source.set:
             if len(found[field]) > 1 or names.count(found[field][0]) > 1:
                 choices = " and ".join(f"`{name}`" for name in found[field])
-                raise UsageError(f"{choices} could each be `{field}`. Choose one with --map {field}=COLUMN")
+                raise UsageError(
+                    ColumnDoubt(f"{choices} could each be `{field}`. Choose one with --map {field}=COLUMN")
+                )
             columns[field] = (found[field][0],)
     for field in ("ts",) if kind is None else required_fields(TYPES.index(kind)):
         if field not in columns and field not in source.set:
@@ -156,7 +158,7 @@ def _guess_type(present: set[str]) -> str:
 
 def _how_to_map(field: str, names: Sequence[str], columns: dict[str, tuple[str, ...]]) -> str:
     unused = [name for name in names if name.strip() and (name,) not in columns.values()]
-    usual = " ".join((field, *_USUAL[field])).split()
+    usual = " ".join((field, *_USUAL.get(field, ()))).split()
     for name in unused:
         if get_close_matches(plain_name(name), usual, 1, 0.8):
             return f"Did you mean --map {field}={shlex.quote(name)}?"

@@ -8,9 +8,10 @@ from functools import lru_cache
 
 from dateutil import parser
 
+from streamproc.errors import DateOrderDoubt, ZoneDoubt
 from streamproc.events.times import NO_ZONE, microseconds, parse_time
 
-NO_ORDER = "could have the day or the month first: set --date-order dmy or --date-order mdy"
+NO_ORDER = DateOrderDoubt("could have the day or the month first: set --date-order dmy or --date-order mdy")
 _UNREADABLE = "is not an epoch number or a date such as 2024-03-01T12:00:00Z"
 _LONGEST = 100
 
@@ -52,12 +53,13 @@ def parse_spelled(text: str, timezone: tzinfo | None, order: str | None) -> int:
     if offset is not None:
         return microseconds(moment.replace(tzinfo=UTC)) - offset * 1_000_000
     if timezone is None:
-        raise ValueError(f"is in {zone_name}, which may name several zones: set --timezone" if zone_name else NO_ZONE)
+        several = ZoneDoubt(f"is in {zone_name}, which may name several zones: set --timezone")
+        raise ValueError(several if zone_name else NO_ZONE)
     for fold in (0, 1):
         zoned = moment.replace(tzinfo=timezone, fold=fold)
         if zone_name in (None, zoned.tzname()):
             return microseconds(zoned)
-    raise ValueError(f"is in {zone_name}, and {timezone} was not then: change --timezone")
+    raise ValueError(ZoneDoubt(f"is in {zone_name}, and {timezone} was not then: change --timezone"))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -10,8 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from streamproc.errors import about
 from streamproc.events.decode import NOT_UTF8, Decoded, refusal
-from streamproc.events.table import DETAIL, DETAIL_SPANS, ROW, ROW_SPANS, SIZE_BITS, SIZE_MASK, Events, too_long
+from streamproc.events.fields import FORMS, ROW_FIELDS, Form
+from streamproc.events.table import (
+    BLANK_DETAIL,
+    ROW,
+    SIZE_BITS,
+    SIZE_MASK,
+    Events,
+    too_long,
+)
 from streamproc.events.time_columns import Column, Faults, too_far_ahead
 from streamproc.events.times import NEVER
 from streamproc.events.types import EVENT_TYPES, POST, VOTE
@@ -34,7 +43,7 @@ _HAS = {name: np.array([name in kind.__struct_fields__ for kind in EVENT_TYPES] 
 _NEEDS = {name: np.array([name in required_fields(kind) for kind in range(_NO_KIND)] + [False]) for name in FIELDS}
 
 
-class Table(NamedTuple):
+class SourceRows(NamedTuple):
     """Some rows of a source. `places` gives each row's line or message, and `raw` a row's text by its index.
 
     Cells of a `loose` table were saved as text, which blurs them: spaces around one mean nothing, and 42.0 is 42.
@@ -54,33 +63,33 @@ class Mapper:
         self._meanings = {fold(cell): fold(meaning) for cell, meaning in source.values.items()}
         findings.date_order = source.date_order
 
-    def decode(self, table: Table, plan: Plan, now: int) -> Decoded:
+    def decode(self, table: SourceRows, plan: Plan, now: int) -> Decoded:
         """The table's events, in its order. A bad row is refused for its first fault."""
         columns, size = dict(plan.columns), len(table.places)
         given = columns.keys() | self.source.set.keys()
         rows, details, strings = np.zeros(size, ROW), {}, [np.empty(0, np.uint8)]
         kinds, rows["value"], faults = self._kinds_and_values(table, plan)
         present = np.bincount(kinds, minlength=_NO_KIND + 1) > 0
-        for name in ("ts", *ROW_SPANS, *DETAIL_SPANS, "posted", "private"):
+        for name in (name for name, form in FORMS.items() if form is not Form.VALUE):
             if not (_HAS if name in given else _NEEDS)[name][present].any():
                 continue
             wrong: Faults = {}
             if name not in given:
                 column, absent = np.zeros(size, np.int64), np.ones(size, bool)
-            elif name in ("ts", "posted"):
+            elif FORMS[name] is Form.TIME:
                 column, wrong = self._times(name, table, columns)
                 absent, wrong = column == NEVER, wrong | too_far_ahead(column, now)
-            elif name == "private":
+            elif FORMS[name] is Form.FLAG:
                 column, wrong = self._choices(name, table, columns, _switch)
-                absent = column != 1
+                column, absent = np.where(column == 1, 1, -1), column == NEVER
             else:
                 column, wrong = self._spans(name, table, columns, strings)
                 absent = column & SIZE_MASK == 0
             missing = dict.fromkeys(np.flatnonzero(absent & _NEEDS[name].take(kinds)).tolist(), "is missing")
             has = kinds == POST if name == "author" and plan.user_posts else _HAS[name].take(kinds)
-            faults = {at: f"`{name}` {why}" for at, why in (missing | wrong).items() if has[at]} | faults
+            faults = {at: about(name, why) for at, why in (missing | wrong).items() if has[at]} | faults
             used = has & ~absent
-            if name in ("ts", *ROW_SPANS):
+            if name in ROW_FIELDS:
                 rows[name] = column * used
             else:
                 details[name] = column, used
@@ -93,7 +102,7 @@ class Mapper:
         refusals = [refusal(int(table.places[at]), faults[at], table.raw(at)) for at in sorted(faults)]
         return Decoded(events if len(kept) == size else events.take(kept), table.places[kept], refusals)
 
-    def _kinds_and_values(self, table: Table, plan: Plan) -> tuple[NDArray[np.int64], NDArray[np.int64], Faults]:
+    def _kinds_and_values(self, table: SourceRows, plan: Plan) -> tuple[NDArray[np.int64], NDArray[np.int64], Faults]:
         columns, size = dict(plan.columns), len(table.places)
         valued = "value" in columns or "value" in self.source.set
         faults: Faults = {}
@@ -143,15 +152,16 @@ class Mapper:
             raise ValueError(f"is `{cell[:40]}`, not {accepted}; translate it with --values TEXT=1")
         return number
 
-    def _texts(self, name: str, table: Table, columns: dict[str, tuple[str, ...]]) -> tuple[cells.Texts, Faults]:
+    def _texts(self, name: str, table: SourceRows, columns: dict[str, tuple[str, ...]]) -> tuple[cells.Texts, Faults]:
         if name in self.source.set:
             return pa.repeat(self.source.set[name], len(table.places)), {}
-        is_id = name != "text" and name in (*ROW_SPANS, *DETAIL_SPANS)
+        is_id = FORMS.get(name) is Form.ID
+        is_text = FORMS.get(name) is Form.TEXT
         parts: list[cells.Texts] = []
         faults: Faults = {}
         for column in columns[name]:
             texts, wrong = cells.as_texts(table.column(column), ids=is_id)
-            if table.loose and name != "text":
+            if table.loose and not is_text:
                 texts = cells.trimmed(texts)
             if table.loose and is_id:
                 texts, wrong = cells.repair_ids(texts)
@@ -159,12 +169,12 @@ class Mapper:
                 wrong |= dict.fromkeys(cells.places(pc.match_substring(texts, UNDECODED)), NOT_UTF8)
             parts.append(texts)
             faults |= wrong
-        if len(parts) > 1 and name == "text":
+        if len(parts) > 1 and is_text:
             return pc.utf8_trim_whitespace(pc.binary_join_element_wise(*parts, " ", null_handling="replace")), faults
         return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, " "), faults
 
     def _choices(
-        self, name: str, table: Table, columns: dict[str, tuple[str, ...]], read: Callable[[str], int]
+        self, name: str, table: SourceRows, columns: dict[str, tuple[str, ...]], read: Callable[[str], int]
     ) -> Column:
         if name not in columns and name not in self.source.set:
             return np.full(len(table.places), NEVER), {}
@@ -172,7 +182,7 @@ class Mapper:
         numbers, wrong = cells.read_distinct(texts, read)
         return numbers, wrong | unfit
 
-    def _times(self, name: str, table: Table, columns: dict[str, tuple[str, ...]]) -> Column:
+    def _times(self, name: str, table: SourceRows, columns: dict[str, tuple[str, ...]]) -> Column:
         zone = self.source.timezone
         if len(columns.get(name, ())) == 1 and not table.loose:
             typed = table.column(columns[name][0])
@@ -189,7 +199,7 @@ class Mapper:
         return times, wrong | unfit
 
     def _spans(
-        self, name: str, table: Table, columns: dict[str, tuple[str, ...]], strings: list[NDArray[np.uint8]]
+        self, name: str, table: SourceRows, columns: dict[str, tuple[str, ...]], strings: list[NDArray[np.uint8]]
     ) -> Column:
         """Add the field's cells to `strings`, and give their spans."""
         texts, faults = self._texts(name, table, columns)
@@ -215,8 +225,7 @@ def _pack_details(
 ) -> NDArray[np.void]:
     """Make a detail for each row that uses some of these columns, and point the rows at them."""
     detailed = np.flatnonzero(np.any([used for _, used in columns.values()], axis=0))
-    details = np.zeros(len(detailed), DETAIL)
-    details["posted"] = NEVER
+    details = BLANK_DETAIL.repeat(len(detailed))
     for name, (column, used) in columns.items():
         details[name] = np.where(used[detailed], column[detailed], details[name])
     rows["detail"] = -1

@@ -10,15 +10,16 @@ import numpy as np
 
 from streamproc.errors import UsageError
 from streamproc.events.decode import Decoded, Refusal, attempt, join_decoded, refusal, split_messages
+from streamproc.events.fields import DETAIL_FIELDS
 from streamproc.events.types import BAN, DELETE, FOLLOW, HIDE, LIKE, POST, VOTE
 from streamproc.sources.columns import Plan, make_plan, no_such_column
 from streamproc.sources.debezium import Record, change_time, earlier_state, open_change
-from streamproc.sources.mapping import Mapper, Table
+from streamproc.sources.mapping import Mapper, SourceRows
 from streamproc.sources.source import Findings, Source
 
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 # Among standard events, a missing type is a fault and no other key stands in for an optional field.
-_STANDARD_KEYS = ("type", "author", "venue", "category", "text", "posted", "private")
+_STANDARD_KEYS = ("type", *(name for name in DETAIL_FIELDS if name not in ("followee", "id")))
 _DEEPEST_SHOWN = 4
 
 
@@ -72,7 +73,8 @@ class ObjectReader:
         try:
             plan = make_plan(names, self._mapper.source, open_ended=True)
         except UsageError as error:
-            return str(error)
+            reason: str = error.args[0]
+            return reason
         self._mapper.findings.note(
             (), {name: parts for name, parts in plan.columns if not standard or parts[0] in keys}
         )
@@ -91,7 +93,7 @@ class ObjectReader:
         for field in list(self._unseen):
             if field not in columns or all(any(_holds(r, path) for r in records) for path in columns[field]):
                 del self._unseen[field]
-        table = Table(np.array(members), lambda path: _column(records, path), lambda at: objects[members[at]][1])
+        table = SourceRows(np.array(members), lambda path: _column(records, path), lambda at: objects[members[at]][1])
         if not operation or (operation == "u" and plan.type == "post"):
             return self._mapper.decode(table, plan, now)
         # A row keeps its creation time when it is changed or deleted, but the change must come later to count.

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 
 from streamproc.errors import UsageError, suggest
+from streamproc.events.fields import FORMS
 from streamproc.events.types import EVENT_TYPES
 
 TYPES = tuple(event_type.__name__.lower() for event_type in EVENT_TYPES)
-FIELDS = ("type", *dict.fromkeys(name for event_type in EVENT_TYPES for name in event_type.__struct_fields__))
+FIELDS = ("type", *FORMS)
 SKIP, OTHERS = "skip", "*"
 
 

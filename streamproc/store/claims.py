@@ -42,10 +42,10 @@ class Claimed(NamedTuple):
     outbox: dict[str, bytes]  # oldest first: records that may not have reached Kafka
 
 
-class Standing(NamedTuple):
+class CommitReply(NamedTuple):
     """What Redis held just after a commit."""
 
-    parcel: str  # the commit's field in the outbox
+    outbox_field: str  # where the commit's records wait
     entries: list[bytes]  # of the log, from after the worker's cursor to before its own
     lessons: list[bytes]  # likewise
     counts: dict[str, int]
@@ -67,7 +67,7 @@ class Claim:
 
     def __init__(self, connection: Connection, line: Any, owns: Sequence[str]) -> None:
         self._connection, self._line, self._owns = connection, line, owns
-        self._token, self._turn, self._commits = secrets.token_hex(8), 0, 0
+        self._token, self._own_commits, self._commits = secrets.token_hex(8), 0, 0
         self._keys = {key: connection.key(key) for key in KEYS}
         self._is_watching = False
 
@@ -80,21 +80,21 @@ class Claim:
         if reply is None:
             raise FencedError
         self._commits, (shards, partitions, outbox) = reply[0], map(_fields, reply[1:])
-        parcels = {parcel.decode(): records for parcel, records in sorted(outbox.items())}
-        return Claimed(decode_shards(shards), decode_partitions(partitions), parcels)
+        unsent = {field.decode(): records for field, records in sorted(outbox.items())}
+        return Claimed(decode_shards(shards), decode_partitions(partitions), unsent)
 
     async def commit(
         self, commit: Commit, after: tuple[int, int] | None = None, *, has_peers: bool = False
-    ) -> Standing:
+    ) -> CommitReply:
         """Commit, and fetch the log's entries and the lessons that come `after` these two positions."""
-        keys, parcel = self._keys, f"{self._commits:016}{self._token}"
+        keys, field = self._keys, f"{self._commits:016}{self._token}"
         streams = dict(zip(("log", "lessons"), after or (), strict=False))
         reads = [("XRANGE", keys[name], position_id(position + 1), "+") for name, position in streams.items()]
         checks = [("HGETALL", keys[name]) for name in (("shards", "partitions") if has_peers else ())]
         transaction = [
             ("MULTI",),
             *reads,
-            *self._writes(commit, parcel),
+            *self._writes(commit, field),
             *checks,
             ("HGETALL", keys["counts"]),
             ("EXEC",),
@@ -103,9 +103,9 @@ class Claim:
         while results is None:  # any worker's claim aborts it
             if not self._is_watching:
                 self._require_owned(await self._ask(*self._watch()))
-            *_, results, _, owners, turn = await self._ask(*transaction, *self._watch())
-            self._turn += results is not None
-            self._is_watching = self._owns_all(owners, turn)
+            *_, results, _, owners, own_commits = await self._ask(*transaction, *self._watch())
+            self._own_commits += results is not None
+            self._is_watching = self._owns_all(owners, own_commits)
         for result in results:
             if isinstance(result, Exception):
                 with self._connection.asking():
@@ -118,16 +118,16 @@ class Claim:
                 raise HoleError
         entries, lessons = fetched or ([], [])
         if not has_peers:
-            return Standing(parcel, entries, lessons, counts, {}, {})
+            return CommitReply(field, entries, lessons, counts, {}, {})
         shards, partitions = map(_fields, results[-3:-1])
-        return Standing(parcel, entries, lessons, counts, decode_shards(shards), decode_partitions(partitions))
+        return CommitReply(field, entries, lessons, counts, decode_shards(shards), decode_partitions(partitions))
 
     async def find_closed(self, keys: Array) -> Array:
         """Those of these items that have closed."""
         (found,) = await self._ask(("SMISMEMBER", self._keys["closed"], *split(keys)))
         return keys[np.array(found, np.bool_)]
 
-    def _writes(self, commit: Commit, parcel: str) -> Iterator[tuple[Any, ...]]:
+    def _writes(self, commit: Commit, field: str) -> Iterator[tuple[Any, ...]]:
         keys = self._keys
         yield "HINCRBY", keys["turns"], self._token, 1
         yield "HINCRBY", keys["counts"], "commits", 1
@@ -136,7 +136,7 @@ class Claim:
                 yield "XADD", keys[name], "0-*", "", blob
                 yield "HINCRBY", keys["counts"], name, 1
         if commit.records:
-            yield "HSET", keys["outbox"], parcel, commit.records
+            yield "HSET", keys["outbox"], field, commit.records
         if commit.erasures or commit.namings:
             yield "EVAL", _NAMING, 2, keys["names"], keys["forgotten"], commit.erasures, commit.namings, commit.names
         for command, key, *arguments in commit.writes:
@@ -152,9 +152,9 @@ class Claim:
             ("HGET", keys["turns"], self._token),
         ]
 
-    def _owns_all(self, owners: list[bytes | None], turn: bytes | None) -> bool:
-        """The turn differs if Redis has fallen back to an earlier state."""
-        return set(owners) == {self._token.encode()} and turn == b"%d" % self._turn
+    def _owns_all(self, owners: list[bytes | None], own_commits: bytes | None) -> bool:
+        """The count of this worker's commits differs if Redis has fallen back to an earlier state."""
+        return set(owners) == {self._token.encode()} and own_commits == b"%d" % self._own_commits
 
     def _require_owned(self, watched: list[Any]) -> None:
         if not self._owns_all(*watched[1:]):

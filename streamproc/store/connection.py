@@ -1,8 +1,12 @@
 """Finding the Redis server that holds a name's keys, alone, behind Sentinel or in a Cluster.
 
 All of a name's keys share one hash slot, so they are always on one server, and fall back together if it does.
+
+redis-py's Sentinel and Cluster pools cannot serve: they reconnect by themselves, which would drop the WATCH that fences
+a commit, and its Sentinel class reports a wrong password as a missing primary. So only its commands are used.
 """
 
+import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
@@ -14,9 +18,9 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.crc import key_slot
 
+from streamproc.cancellation import heeding_cancellation
 from streamproc.errors import StreamprocError, UnreachableError, UsageError
 from streamproc.settings import Services
-from streamproc.store.cancellation import heeding_cancellation
 
 _TIMEOUT_SECONDS = 10
 
@@ -69,7 +73,7 @@ class Location:
         async with self.client(host, sentinel=self.arrangement == "sentinel") as client:
             ask: Any = client.execute_command
             if self.arrangement == "sentinel":
-                found = await ask("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service)
+                found: Any = await client.sentinel_get_master_addr_by_name(self._service, return_responses=True)
                 if not found:
                     raise StreamprocError(f"The Sentinel at {host} watches no service named {self._service}")
                 return _address(host, *found)
@@ -97,8 +101,8 @@ class Location:
             raise UnreachableError(f"Redis at {self.shown} cannot be used ({cause}). {remedy}") from None
 
 
-def _address(asked: str, host: bytes | None, port: bytes | int) -> str:
-    name = host.decode() if host else asked.rpartition(":")[0].strip("[]")  # no host means the one that was asked
+def _address(asked: str, host: bytes | str | None, port: bytes | int) -> str:
+    name = os.fsdecode(host) if host else asked.rpartition(":")[0].strip("[]")  # no host means the one that was asked
     return f"[{name}]:{int(port)}" if ":" in name else f"{name}:{int(port)}"
 
 

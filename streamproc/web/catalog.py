@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from streamproc.events.records import ItemRecord, LikePrediction, Ranking, Signal, VotePrediction
-from streamproc.gateway.feed import parse_record
+from streamproc.kafka.feed import parse_record
 
 if TYPE_CHECKING:
     Prediction: TypeAlias = VotePrediction | LikePrediction
@@ -56,7 +56,7 @@ class Item(Struct):
     places: list[Place]
 
 
-class Entry(Struct):
+class BoardRow(Struct):
     """A place on a list, with the item's latest prediction. `score` has followed the tally since."""
 
     rank: int
@@ -69,7 +69,7 @@ class Board(Struct):
     """A list with each item's latest prediction."""
 
     ts: int
-    items: list[Entry]
+    items: list[BoardRow]
 
 
 class Listing:
@@ -140,7 +140,9 @@ class Catalog:
         ranking, entries = self.listing(name).ranking, []
         for ranked in ranking.items[:limit]:
             values = self._open.get((name.signal, ranked.item))
-            entries.append(Entry(ranked.rank, ranked.item, ranked.score, _prediction(values[-1]) if values else None))
+            entries.append(
+                BoardRow(ranked.rank, ranked.item, ranked.score, _prediction(values[-1]) if values else None)
+            )
         return Board(ranking.ts, entries)
 
     def item(self, item: str) -> Item | None:

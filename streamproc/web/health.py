@@ -7,8 +7,8 @@ from collections import deque
 from msgspec import Struct
 
 from streamproc.settings import Services
-from streamproc.stream.status import STALE_SECONDS, Status, watch
 from streamproc.web.view import Reason
+from streamproc.worker.status import STALE_SECONDS, Status, watch
 
 SAMPLE_SECONDS = 2
 SAMPLES_KEPT = 300
@@ -33,7 +33,7 @@ class Health(Struct):
     item_url: str | None
 
 
-class Monitor:
+class StatusHistory:
     """Holds the latest status and ten minutes of samples, while `run` runs."""
 
     def __init__(self, services: Services) -> None:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from streamproc.events.records import ItemRecord, LikeOutcome, LikePrediction, Signal, VoteOutcome, VotePrediction
+from streamproc.measures import misordered
 
 KEPT = 2000
 SHOWN = 25
@@ -28,7 +29,7 @@ class Result(Struct, gc=False):
 
 
 class Grade(Struct):
-    """The share of pairs of items put in the wrong order (a tie counts half), and the mean absolute error."""
+    """The share of pairs of items put in the wrong order, as `evaluate` counts it, and the mean absolute error."""
 
     misordered: float | None
     error: float
@@ -100,8 +101,5 @@ class Scorecard:
 
 
 def _grade(scores: NDArray[np.float64], finals: NDArray[np.float64]) -> Grade:
-    better = finals[:, None] > finals  # better[i, j]: item i ended above item j
-    pairs = np.count_nonzero(better)
-    wrong = np.count_nonzero(better & (scores[:, None] < scores))
-    tied = np.count_nonzero(better & (scores[:, None] == scores))
-    return Grade(float((wrong + tied / 2) / pairs) if pairs else None, float(np.abs(scores - finals).mean()))
+    wrong = misordered(scores, finals) if finals.min() < finals.max() else None
+    return Grade(wrong, float(np.abs(scores - finals).mean()))

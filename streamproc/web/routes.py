@@ -12,12 +12,12 @@ from multidict import CIMultiDict
 from streamproc.errors import StreamprocError
 from streamproc.events.records import Ranking
 from streamproc.events.types import MAX_MESSAGE_BYTES
-from streamproc.gateway.feed import UNREADABLE
-from streamproc.gateway.outbox import EVENTS_A_TRIP, Outbox, Receipt
+from streamproc.kafka.feed import UNREADABLE
+from streamproc.kafka.sender import EVENTS_A_TRIP, EventSender, Receipt
 from streamproc.settings import Rules, Services, Serving
 from streamproc.web.catalog import Board, Item, ListSize
 from streamproc.web.guard import HEADERS, RequestError
-from streamproc.web.health import Health, Monitor
+from streamproc.web.health import Health, StatusHistory
 from streamproc.web.queries import ItemQuery, ListQuery, SignalQuery, StreamQuery, read_query
 from streamproc.web.results import Results
 from streamproc.web.streams import Streams
@@ -59,9 +59,9 @@ class Api:
 
     def __init__(self, serving: Serving, services: Services, rules: Rules) -> None:
         self._serving, self._name, self._rules = serving, services.name, rules
-        self._view, self._monitor = View(services, serving.max_items), Monitor(services)
+        self._view, self._statuses = View(services, serving.max_items), StatusHistory(services)
         loop = asyncio.get_running_loop()
-        self._outbox = Outbox(loop, services, rules.timezone, timeout=PATIENCE_SECONDS, create_topics=True)
+        self._sender = EventSender(loop, services, rules.timezone, timeout=PATIENCE_SECONDS, create_topics=True)
         self.streams = Streams(self._view, serving.max_connections * 3 // 4)
         self.routes = [
             Route("GET", "/v1/rankings", self.get_ranking, {200: Ranking}, ListQuery),
@@ -79,7 +79,7 @@ class Api:
 
     def jobs(self) -> list[Coroutine[None, None, None]]:
         """What has to run, without end, to follow Kafka and Redis and to publish what is posted."""
-        return [*self._view.jobs(), self._monitor.run(), self._outbox.run()]
+        return [*self._view.jobs(), self._statuses.run(), self._sender.run()]
 
     async def _loaded(self) -> View:
         """A half-read topic would give old lists and false 404s, so a request waits for the rest."""
@@ -142,7 +142,7 @@ class Api:
         events = _split(await _body(request))
         answer: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
         try:
-            self._outbox.submit(events, answer)
+            self._sender.submit(events, answer)
             receipt = await answer
         except StreamprocError as error:
             raise RequestError(503, str(error), {"Retry-After": "2"}) from None
@@ -150,16 +150,16 @@ class Api:
 
     async def get_results(self, request: web.Request) -> web.Response:
         """How the first predictions of the last 2,000 settled items turned out, beside a plain rival's."""
-        signal, status = read_query(request, SignalQuery).signal, self._monitor.status
+        signal, status = read_query(request, SignalQuery).signal, self._statuses.status
         threshold = (status.rules if status else {}).get("popular", self._rules.popular)
         return respond((await self._loaded()).scorecards[signal].results(float(threshold)))
 
     async def get_status(self, _: web.Request) -> web.Response:
         """Whether the lists are fresh, the workers' counts, ten minutes of throughput, and why events were rejected."""
-        view, monitor = self._view, self._monitor
-        warning = next(iter(view.problems.values()), None) or monitor.warning()
-        samples = list(monitor.samples)
-        return respond(Health(self._name, warning, monitor.status, samples, view.reasons(), self._serving.item_url))
+        view, statuses = self._view, self._statuses
+        warning = next(iter(view.problems.values()), None) or statuses.warning()
+        samples = list(statuses.samples)
+        return respond(Health(self._name, warning, statuses.status, samples, view.reasons(), self._serving.item_url))
 
     async def get_health(self, _: web.Request) -> web.Response:
         """Answers while the server runs. Needs no token."""

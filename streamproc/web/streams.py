@@ -8,8 +8,8 @@ from aiohttp import web
 
 from streamproc.web.catalog import SIGNALS, Listing, ListName
 from streamproc.web.guard import HEADERS, RequestError
-from streamproc.web.journal import Cursor, Interest
 from streamproc.web.queries import StreamQuery, read_query
+from streamproc.web.recent import Cursor, Interest
 from streamproc.web.view import HEARTBEAT_SECONDS, View
 
 STALLED_SECONDS = 30
@@ -32,7 +32,7 @@ class Streams:
         """Answer one reader for as long as it stays."""
         query, transport = read_query(request, StreamQuery), request.transport
         try:
-            cursor = self._view.journal.cursor(request.headers.get("Last-Event-ID"))
+            cursor = self._view.recent.cursor(request.headers.get("Last-Event-ID"))
         except ValueError as error:
             raise RequestError(400, str(error)) from None
         if transport is None or len(self._readers) >= self._limit:
@@ -60,7 +60,7 @@ class Streams:
         sent: dict[ListName, Listing] = {}
         written = time.monotonic()
         while True:
-            chunk, cursor = view.journal.read(cursor, interest)
+            chunk, cursor = view.recent.read(cursor, interest)
             for name in names:
                 listing, known = view.catalog.listing(name), sent.get(name)
                 if listing is not known and (listing.ranking.items or (known and known.ranking.items)):
@@ -73,4 +73,4 @@ class Streams:
                 # A change may have come, and its pulse gone, while the write waited.
                 await asyncio.sleep(0)
             else:
-                await (asyncio.sleep(0) if view.journal.behind(cursor) else view.pulse())
+                await (asyncio.sleep(0) if view.recent.behind(cursor) else view.pulse())

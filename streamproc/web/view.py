@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from streamproc.errors import StreamprocError
 from streamproc.events.records import Ranking, Rejection
-from streamproc.gateway.feed import UNREADABLE, Feed, Message, Sieve
+from streamproc.kafka.feed import UNREADABLE, Feed, Message, Sieve
 from streamproc.settings import Services
 from streamproc.web.catalog import SIGNALS, Catalog
-from streamproc.web.journal import Journal
+from streamproc.web.recent import RecentRecords
 from streamproc.web.results import Scorecard
 
 RECORDS_AN_ITEM = 5  # how far back to start: an item has a few predictions and one outcome
@@ -37,7 +37,7 @@ class View:
     """Up to date while its `jobs` run. `problems` says why a topic cannot be read just now."""
 
     def __init__(self, services: Services, max_items: int) -> None:
-        self.catalog, self.journal = Catalog(max_items), Journal()
+        self.catalog, self.recent = Catalog(max_items), RecentRecords()
         self.scorecards = {signal: Scorecard(signal) for signal in SIGNALS}
         self.problems: dict[Feed, str] = {}
         self.loaded = asyncio.Event()
@@ -96,9 +96,9 @@ class View:
             await feed.close()
 
     def _take_records(self, messages: list[Message]) -> None:
-        self.journal.begin(self._predictions.origins)
+        self.recent.begin(self._predictions.origins)
         for message, record in self._sieve.sift(messages):
-            self.journal.append(message, record)
+            self.recent.append(message, record)
             if first := self.catalog.note(record, message.value):
                 self.scorecards[record.signal].note(first, record)
         if messages:

@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from streamproc.cli.main import main
-from streamproc.cli.settings_file import setting_names
 from streamproc.logs import opening, sorting
+from streamproc.settings.file import setting_names
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"

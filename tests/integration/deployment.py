@@ -16,7 +16,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 from deploy.local import free_port
 from streamproc.settings import Rules, Services
-from streamproc.stream.status import watch
+from streamproc.worker.status import watch
 from tests.integration.results import Results, read_lines
 
 ROOT = Path(__file__).parents[2]

@@ -1,15 +1,15 @@
 import pytest
 
 from deploy.local import Redis
-from streamproc.stream.outlet import Parcel
-from streamproc.stream.pool import Entry
+from streamproc.worker.pool import LogEntry
+from streamproc.worker.publisher import Outgoing
 from tests.integration.results import closed, simulated
 
 USER = "forget-me-5f3a9c"
 
 
 def strings_of(entry):
-    return Entry.unpacked(entry).run.events.strings.tobytes()
+    return LogEntry.unpacked(entry).run.events.strings.tobytes()
 
 
 def places_of(redis, text):
@@ -19,7 +19,7 @@ def places_of(redis, text):
         for key in client.scan_iter("*:log"):  # entries and records are compressed
             places += [key for _, held in client.xrange(key) if text.encode() in strings_of(held[b""])]
         for key in client.scan_iter("*:outbox"):
-            places += [key for held in client.hvals(key) if text in str(Parcel.unpacked(held))]
+            places += [key for held in client.hvals(key) if text in str(Outgoing.unpacked(held))]
         client.save()
     return places + ["dump"] * (text.encode() in (redis.folder / "dump.rdb").read_bytes())
 

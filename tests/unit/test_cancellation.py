@@ -4,9 +4,9 @@ from contextlib import suppress
 import pytest
 
 from streamproc.errors import UnreachableError
+from streamproc.kafka.connection import asking, close_quietly
 from streamproc.settings import Services
 from streamproc.store.connection import Location
-from streamproc.stream.kafka import asking, close_quietly
 
 
 async def drop_a_cancellation():

@@ -1,4 +1,4 @@
-"""What the server keeps of the output topics: the journal, the catalog and the track record."""
+"""What the server keeps of the output topics: the recent records, the catalog and the track record."""
 
 import itertools
 import random
@@ -7,28 +7,28 @@ import re
 import msgspec
 import pytest
 
-from streamproc.gateway.feed import Message, Sieve
+from streamproc.kafka.feed import Message, Sieve
 from streamproc.web.catalog import Catalog, ListName
-from streamproc.web.journal import Interest, Journal
+from streamproc.web.recent import Interest, RecentRecords
 from streamproc.web.results import Scorecard
 from tests.records import outcome, prediction, ranking
 
 EVERYTHING = Interest(frozenset({"prediction", "outcome"}))
 
 
-def journal_of(places, kept=1000):
-    journal = Journal(kept)
+def recent_of(places, kept=1000):
+    recent = RecentRecords(kept)
     for partition, offset in places:
         record = prediction(f"{partition}/{offset}")
-        journal.append(Message(partition, offset, msgspec.json.encode(record)), record)
-    return journal
+        recent.append(Message(partition, offset, msgspec.json.encode(record)), record)
+    return recent
 
 
-def drain(journal, cursor):
+def drain(recent, cursor):
     """Each event's id, and its item or else its kind."""
     text = b""
-    while journal.behind(cursor):
-        chunk, cursor = journal.read(cursor, EVERYTHING)
+    while recent.behind(cursor):
+        chunk, cursor = recent.read(cursor, EVERYTHING)
         text += chunk
     events = re.findall(r"id: (.*)\nevent: (.*)\ndata: (.*)\n\n", text.decode())
     return [(place, msgspec.json.decode(data).get("item", kind)) for place, kind, data in events]
@@ -43,16 +43,16 @@ def interleaved(seed):
 
 @pytest.mark.parametrize("cut", [1, 2, 127, 128, 299, 300])
 def test_a_reader_resumes_exactly_on_a_server_that_read_the_partitions_in_another_order(cut):
-    first, second = journal_of(interleaved(1)), journal_of(interleaved(2))
+    first, second = recent_of(interleaved(1)), recent_of(interleaved(2))
     before = drain(first, first.cursor("0"))[:cut]
     after = drain(second, second.cursor(before[-1][0]))
     assert sorted(item for _, item in before + after) == sorted(f"{part}/{offset}" for part, offset in interleaved(1))
 
 
 def test_a_reader_is_told_of_a_gap_only_if_it_missed_something():
-    journal = journal_of([(0, offset) for offset in range(8)], kept=4)
-    assert [item for _, item in drain(journal, journal.cursor("3"))] == ["gap", "0/4", "0/5", "0/6", "0/7"]
-    assert [item for _, item in drain(journal, journal.cursor("4"))] == ["0/4", "0/5", "0/6", "0/7"]
+    recent = recent_of([(0, offset) for offset in range(8)], kept=4)
+    assert [item for _, item in drain(recent, recent.cursor("3"))] == ["gap", "0/4", "0/5", "0/6", "0/7"]
+    assert [item for _, item in drain(recent, recent.cursor("4"))] == ["0/4", "0/5", "0/6", "0/7"]
 
 
 def test_repeats_and_foreign_messages_are_dropped():

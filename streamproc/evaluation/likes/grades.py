@@ -4,9 +4,9 @@ import numpy as np
 from msgspec import Struct
 
 from streamproc.evaluation.history import LikedPost, LikeHistory
-from streamproc.evaluation.measures import average_precision, calibration_error, level_scores, misordered, reliability
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, Estimate, TooLittle, bootstrap
 from streamproc.jit import Array
+from streamproc.measures import average_precision, calibration_error, level_scores, misordered, reliability
 from streamproc.settings import Rules, duration_text
 
 ENOUGH_OF_EACH_LEVEL = 5

@@ -18,10 +18,10 @@ from streamproc.evaluation.likes.grades import ENOUGH_OF_EACH_LEVEL
 from streamproc.evaluation.likes.learners import LEARNERS, fit, says_high, tuned
 from streamproc.evaluation.likes.results import FEATURE_SETS, Difference, Feature, LikeStudy, Removal, Strategy
 from streamproc.evaluation.likes.speech import is_foreign, parts_of_speech
-from streamproc.evaluation.measures import LevelScores, level_scores
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, TooLittle, mean_of
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array
+from streamproc.measures import LevelScores, level_scores
 from streamproc.models.likes.layout import FEATURES, PAPER_FEATURES
 from streamproc.settings import Rules
 

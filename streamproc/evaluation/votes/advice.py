@@ -7,19 +7,18 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
-from streamproc.engine.engine import Counts
 from streamproc.evaluation.history import VoteHistory
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS
 from streamproc.evaluation.votes.ballots import pareto_threshold
 from streamproc.evaluation.votes.grades import Errors, errors, graded_items
 from streamproc.events.times import HOUR, SECOND
+from streamproc.logs.horizon import IN_TIME, best_horizon, votes_within
 from streamproc.settings import Rules, duration_text
 
 _EARLY_VOTES = (1, 2, 3, 5, 8, 12)
 _GOOD_ENOUGH = 0.2  # misordered pairs
 _RELIABILITY = 0.7
 _SHORTEST_HORIZON = 3 * HOUR
-_IN_TIME = 0.9
 
 
 class Trial(Struct):
@@ -60,9 +59,9 @@ def advise(run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory
             wait = float(np.median([item.wait for item in history.settled])) / SECOND
             reached = len(history.settled) / len(every.settled)
             trials.append(Trial(n, reached, wait, len(items), errors(score, items), errors(count, items)))
-    within = _votes_within(run(replace(rules, horizon=_SHORTEST_HORIZON)).counts)
+    within = votes_within(run(replace(rules, horizon=_SHORTEST_HORIZON)).counts, _SHORTEST_HORIZON)
     within = {horizon: share for horizon, share in within.items() if 2 * horizon <= span}
-    within[rules.horizon] = 1 - sum(every.counts.late_ages) / every.counts.votes
+    within[rules.horizon] = votes_within(every.counts, rules.horizon)[rules.horizon]
     within = dict(sorted(within.items()))
     early_votes = _early_votes(trials, rules)
     min_votes = _min_votes(every, int(early_votes.recommended) if early_votes else rules.early_votes, rules)
@@ -109,18 +108,13 @@ def _min_votes(every: VoteHistory, early_votes: int, rules: Rules) -> Recommenda
     return Recommendation("--min-votes", str(rules.min_votes), str(sigma), reason)
 
 
-def _votes_within(counts: Counts) -> dict[int, float]:
-    """The share of votes that each doubling of the shortest horizon would take in."""
-    return {_SHORTEST_HORIZON << k: 1 - sum(counts.late_ages[k:]) / counts.votes for k in range(len(counts.late_ages))}
-
-
 def _horizon(within: dict[int, float], votes: int, rules: Rules) -> Recommendation | None:
     if votes < ENOUGH_ITEMS:
         return None
-    best = next((horizon for horizon, share in within.items() if share >= _IN_TIME), max(within))
+    best = best_horizon(within)
     reason = (
-        f"the shortest that takes in {_IN_TIME:.0%} of votes"
-        if within[best] >= _IN_TIME
+        f"the shortest that takes in {IN_TIME:.0%} of votes"
+        if within[best] >= IN_TIME
         else "the longest that this log can test"
     )
     return Recommendation(

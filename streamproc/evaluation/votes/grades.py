@@ -7,12 +7,12 @@ import numpy as np
 from msgspec import Struct, structs
 
 from streamproc.evaluation.history import VotedItem, VoteHistory
-from streamproc.evaluation.measures import Contests, calibration_error, misordered, pages, reliability
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, Estimate, TooLittle, bootstrap
 from streamproc.evaluation.votes.formulas import FORMULAS
 from streamproc.evaluation.votes.refitted import refitted_scores
 from streamproc.events.times import HOUR
 from streamproc.jit import Array
+from streamproc.measures import Contests, calibration_error, misordered, pages, reliability
 from streamproc.models.popularity import popularity
 from streamproc.settings import Rules, duration_text
 

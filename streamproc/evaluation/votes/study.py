@@ -11,10 +11,10 @@ import numpy as np
 from msgspec import Struct
 from scipy.stats import pearsonr
 
-from streamproc.evaluation.measures import Contests
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, Estimate, Finding, TooLittle, mean_of
 from streamproc.evaluation.votes.ballots import Ballots, Poll, pareto_threshold
 from streamproc.jit import Array
+from streamproc.measures import Contests
 from streamproc.models.popularity import popularity
 
 EARLY, FOLDS, TOP = 5, 5, 5  # the paper's n, N and k, while another of them varies

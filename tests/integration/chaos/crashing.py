@@ -24,10 +24,10 @@ def reach(step):
 
 
 def place_steps():
+    from streamproc.kafka.connection import Kafka
     from streamproc.store import journals, snapshots
     from streamproc.store.claims import Claim
-    from streamproc.stream.kafka import Kafka
-    from streamproc.stream.scoring import Scorer
+    from streamproc.worker.scoring import Scorer
 
     commit, apply, publish = Claim.commit, Scorer.apply, Kafka.publish
     snapshots._LEAST_BYTES, snapshots._ROW_BYTES = 20_000, 0  # so that faults meet snapshots
@@ -36,14 +36,14 @@ def place_steps():
     async def committing(self, writes, *arguments, **options):
         if writes.entry or writes.lessons:
             reach("before commit")
-        standing = await commit(self, writes, *arguments, **options)
+        reply = await commit(self, writes, *arguments, **options)
         if writes.entry or writes.lessons:
             reach("after commit")
         if writes.records:
             reach("after commit of records")
         if ("DEL", "draft") in writes.writes:
             reach("after a snapshot's first piece")
-        return standing
+        return reply
 
     async def applying(self, entries):
         await apply(self, entries)

@@ -16,7 +16,7 @@ from streamproc.engine.changes import stored_types
 from streamproc.engine.engine import Engine
 from streamproc.settings import Rules
 from streamproc.store.layout import FORMAT
-from streamproc.stream.pool import ENTRY_TYPES
+from streamproc.worker.pool import ENTRY_TYPES
 from tests.integration.deployment import Deployment
 from tests.integration.results import closed, simulated
 

@@ -8,7 +8,8 @@ import pytest
 from scipy.stats import kendalltau, rankdata
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
-from streamproc.evaluation.measures import (
+from streamproc.evaluation.uncertainty import bootstrap, mean_of
+from streamproc.measures import (
     Contests,
     average_precision,
     calibration_error,
@@ -16,7 +17,6 @@ from streamproc.evaluation.measures import (
     misordered,
     pages,
 )
-from streamproc.evaluation.uncertainty import bootstrap, mean_of
 
 
 def tied_case(seed):

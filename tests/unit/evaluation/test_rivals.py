@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from streamproc.evaluation.measures import misordered
 from streamproc.evaluation.votes.ballots import Ballots, Poll, pareto_threshold
 from streamproc.evaluation.votes.collaborative import Factorisation, UserFilter
 from streamproc.evaluation.votes.conformers import Conformers
 from streamproc.evaluation.votes.formulas import HOT, hacker_news, lemmy_hot, reddit_hot, wilson
 from streamproc.evaluation.votes.refitted import CommunityNotes, DawidSkene
+from streamproc.measures import misordered
 
 VOTERS = 60
 

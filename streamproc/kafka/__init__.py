@@ -1,0 +1,1 @@
+"""Talking to Kafka: connecting, reading topics and publishing to them."""

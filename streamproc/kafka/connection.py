@@ -1,0 +1,233 @@
+"""Connecting to Kafka, making topics, finding offsets and publishing."""
+
+import asyncio
+import logging
+import ssl
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+from zlib import crc32
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.helpers import create_ssl_context
+
+from streamproc.cancellation import heeding_cancellation
+from streamproc.errors import StreamprocError, UnreachableError, UsageError
+from streamproc.events.times import DAY, MILLISECOND, wall_clock
+from streamproc.settings import Services
+
+INPUTS = ("votes", "likes", "activity")
+PATIENCE_SECONDS = 15
+_BATCH_BYTES = 512 << 10
+_LARGE = {"max.message.bytes": str(8 << 20)}  # so that a message over our limit is rejected with a reason
+_TOPIC_CONFIGS = {
+    "predictions": {"retention.ms": str(45 * DAY // MILLISECOND)},  # outlasts the default horizons
+    "rankings": {"cleanup.policy": "compact", "segment.bytes": str(16 << 20), "min.cleanable.dirty.ratio": "0.1"},
+}
+_DENIALS = (
+    *(errors.TopicAuthorizationFailedError, errors.GroupAuthorizationFailedError),
+    *(errors.ClusterAuthorizationFailedError, errors.AuthenticationFailedError, errors.SaslAuthenticationFailed),
+    *(errors.AuthenticationMethodNotSupported, errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError),
+)
+
+# Its errors reach callers as exceptions. Its log repeats each of them many times a second.
+logging.getLogger("aiokafka").setLevel(logging.CRITICAL + 1)
+
+
+def client_options(services: Services) -> dict[str, Any]:
+    """Where the brokers are and how to sign in, for any aiokafka client."""
+    options: dict[str, Any] = {
+        "bootstrap_servers": services.kafka,
+        "client_id": "streamproc",
+        "security_protocol": services.kafka_security,
+    }
+    if services.kafka_security.endswith("SSL"):
+        try:
+            options["ssl_context"] = create_ssl_context(
+                cafile=services.kafka_ca, certfile=services.kafka_cert, keyfile=services.kafka_key
+            )
+        except (OSError, ssl.SSLError) as error:
+            raise UsageError(f"--kafka-ca, --kafka-cert or --kafka-key cannot be read: {error}") from None
+    if services.kafka_security.startswith("SASL"):
+        if services.kafka_username is None or services.kafka_password is None:
+            raise UsageError(f"{services.kafka_security} needs --kafka-username and STREAMPROC_KAFKA_PASSWORD")
+        options["sasl_mechanism"] = services.kafka_mechanism
+        options["sasl_plain_username"] = services.kafka_username
+        options["sasl_plain_password"] = services.kafka_password
+    return options
+
+
+@asynccontextmanager
+async def asking(services: Services, seconds: float | None = PATIENCE_SECONDS) -> AsyncIterator[None]:
+    """Turn the client's failures, and silence for this long, into one of our errors."""
+    try:
+        with heeding_cancellation():
+            async with asyncio.timeout(seconds):
+                yield
+    except (errors.KafkaError, OSError) as error:
+        name = type(error).__name__
+        if isinstance(error, _DENIALS):
+            remedy = "Check the user, the password and the user's rights"
+            raise StreamprocError(f"Kafka at {services.kafka} refused access ({name}). {remedy}") from None
+        remedy = "Check that it is running, and the settings --kafka and --kafka-security"
+        if isinstance(error, ssl.SSLCertVerificationError):
+            name, remedy = error.verify_message.rstrip("."), "Check its certificate, and the setting --kafka-ca"
+        raise UnreachableError(f"Kafka at {services.kafka} cannot be used ({name}). {remedy}") from None
+
+
+async def close_quietly(close: Any) -> None:
+    """Close a client whose broker may be gone. That takes a task of its own, as it can raise CancelledError."""
+    closing = asyncio.gather(close(), return_exceptions=True)
+    await asyncio.wait([closing], timeout=3)
+    closing.add_done_callback(lambda done: done.exception())
+    closing.cancel()
+
+
+class Kafka:
+    """One connection's worth of clients. After any error, connect again."""
+
+    def __init__(self, services: Services, stack: AsyncExitStack) -> None:
+        self.services, self._stack, self._options = services, stack, client_options(services)
+        self._admin = AIOKafkaAdminClient(**self._options)
+        self._lookup = AIOKafkaConsumer(**self._options, isolation_level="read_committed", enable_auto_commit=False)
+        self._producer = AIOKafkaProducer(**self._options, enable_idempotence=True, max_batch_size=_BATCH_BYTES)
+        self._savers: dict[str, Any] = {}
+        self._starting, self._can_publish = asyncio.Lock(), False
+
+    async def start(self) -> None:
+        """Connect, or raise UnreachableError."""
+        for close in (self._admin.close, self._lookup.stop, self._producer.stop):
+            self._stack.push_async_callback(close_quietly, close)
+        async with asking(self.services):
+            try:
+                for client in (self._admin, self._lookup):
+                    await client.start()
+            except errors.KafkaConnectionError:
+                await self._raise_cause()
+                raise
+
+    async def _raise_cause(self) -> None:
+        """Knock on the first broker again. The clients hide whether a password or a certificate was at fault."""
+        options = self._options.copy()
+        host, port, _ = collect_hosts(options.pop("bootstrap_servers"), randomize=False)[0]
+        (await create_conn(host, port, **options)).close()
+
+    async def topics(self) -> set[str]:
+        """The topics that exist. Asking about any other by name could make the broker create it."""
+        async with asking(self.services):
+            return set(await self._admin.list_topics())
+
+    async def create_topics(self) -> None:
+        """Create those of the six topics that are missing, and wait until they can be used."""
+        existing = await self.topics()
+        roles = {self.services.topic(role): role for role in ("rejected", "rankings", "predictions", *INPUTS)}
+        missing = {topic: role for topic, role in roles.items() if topic not in existing}
+        if not missing:
+            return
+        async with asking(self.services):
+            copies = min(3, len((await self._admin.describe_cluster())["brokers"]))
+            wanted = [
+                NewTopic(
+                    topic,
+                    1 if role in ("rankings", "rejected") else self.services.partitions,
+                    copies,
+                    topic_configs=_LARGE | _TOPIC_CONFIGS.get(role, {}),
+                )
+                for topic, role in missing.items()
+            ]
+            for topic, code, *_ in (await self._admin.create_topics(wanted)).topic_errors:
+                if errors.for_code(code) not in (errors.NoError, errors.TopicAlreadyExistsError):
+                    cause = errors.for_code(code).__name__
+                    raise StreamprocError(f"Kafka would not create the topic {topic} ({cause}). Create it yourself")
+            while missing.keys() - await self.topics():  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+
+    async def partitions(self, topics: Iterable[str]) -> list[TopicPartition]:
+        """The partitions that these existing topics have now."""
+        async with asking(self.services):
+            found = []
+            for topic in await self._admin.describe_topics(list(topics)):
+                if topic["error_code"]:
+                    raise errors.for_code(topic["error_code"])(topic["topic"])
+                found += [TopicPartition(topic["topic"], part["partition"]) for part in topic["partitions"]]
+            return sorted(found)
+
+    async def offsets(self, partitions: Sequence[TopicPartition], at: str | int) -> dict[TopicPartition, int]:
+        """Each partition's offset at "earliest", "latest", or a time in microseconds."""
+        if not partitions:
+            return {}
+        async with asking(self.services):
+            if at == "earliest":
+                return dict(await self._lookup.beginning_offsets(partitions))
+            ends = dict(await self._lookup.end_offsets(partitions))
+            if isinstance(at, int):
+                firsts = await self._lookup.offsets_for_times(dict.fromkeys(partitions, at // MILLISECOND))
+                ends |= {partition: first.offset for partition, first in firsts.items() if first}
+            return ends
+
+    async def group_offsets(self, group: str) -> dict[TopicPartition, tuple[int, str]]:
+        """The offsets that a consumer group has reported to Kafka, each with its note."""
+        async with asking(self.services):
+            while True:
+                try:
+                    return dict(await self._admin.list_consumer_group_offsets(group))
+                except errors.KafkaError as error:  # a new cluster takes a moment to make its table of offsets
+                    if not error.retriable:
+                        raise
+                    await asyncio.sleep(0.1)
+
+    async def save_offsets(self, group: str, offsets: Mapping[TopicPartition, int]) -> None:
+        """Store offsets under a consumer group that has no members."""
+        if group not in self._savers:
+            self._savers[group] = AIOKafkaConsumer(**self._options, group_id=group, enable_auto_commit=False)
+            self._stack.push_async_callback(close_quietly, self._savers[group].stop)
+            async with asking(self.services):
+                await self._savers[group].start()
+        async with asking(self.services):
+            self._savers[group].assign(list(offsets))
+            self._savers[group].pause(*offsets)
+            await self._savers[group].commit(dict(offsets))
+
+    async def publish(self, topic: str, keys: Sequence[bytes | None], values: Sequence[bytes]) -> None:
+        """Write messages, and return once all are acknowledged. Those with the same key keep their order."""
+        if not values:
+            return
+        async with asking(self.services, 2 * PATIENCE_SECONDS):
+            async with self._starting:
+                if not self._can_publish:  # only now, as starting needs the right to write
+                    await self._producer.start()
+                    self._can_publish = True
+            count = len(await self._producer.partitions_for(topic))
+            now, batches = wall_clock() // MILLISECOND, defaultdict(list)
+            appends: list[Any] = [None] * count
+            for key, value in zip(keys, values, strict=True):
+                partition = crc32(key or value) % count
+                append = appends[partition]
+                if append is None or append(timestamp=now, key=key, value=value) is None:
+                    batch = self._producer.create_batch()
+                    batches[partition].append(batch)
+                    appends[partition] = batch.append
+                    batch.append(timestamp=now, key=key, value=value)
+            sends = [self._send(topic, partition, filled) for partition, filled in batches.items()]
+            for result in await asyncio.gather(*sends, return_exceptions=True):
+                if isinstance(result, errors.MessageSizeTooLargeError):
+                    raise StreamprocError(f"The topic {topic} refused a large message. Raise its max.message.bytes")
+                if isinstance(result, BaseException):
+                    raise result
+
+    async def _send(self, topic: str, partition: int, batches: list[Any]) -> None:
+        for batch in batches:
+            batch.close()
+            await (await self._producer.send_batch(batch, topic, partition=partition))
+
+
+@asynccontextmanager
+async def connect(services: Services) -> AsyncIterator[Kafka]:
+    """A connection to Kafka, closed on leaving."""
+    async with AsyncExitStack() as stack:
+        kafka = Kafka(services, stack)
+        await kafka.start()
+        yield kafka

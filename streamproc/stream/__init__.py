@@ -1,1 +1,0 @@
-"""The Faust worker, and Kafka in and out."""

@@ -1,0 +1,1 @@
+"""Being a worker: sharing the work, merging partitions, scoring, committing and publishing."""

@@ -1,0 +1,99 @@
+"""Turning fetched messages into events for the log, rejections, and each partition's new state."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import tzinfo
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
+
+from aiokafka import TopicPartition
+
+from streamproc.events.decode import Decoded
+from streamproc.events.records import Rejection
+from streamproc.events.times import wall_clock
+from streamproc.jit import Array
+from streamproc.kafka.fetching import Fetched
+from streamproc.store.layout import PartitionState, partition_field
+from streamproc.worker.pool import Run, merge, run_of
+
+Decoder: TypeAlias = Callable[[Sequence[bytes | None], int, tzinfo | None], Decoded]
+
+_MOST_WAITING = 16_384  # events of one partition in the pool, beyond which it waits for the others
+_PROGRESS_EVENTS = 15
+_GROUP_MESSAGES = 2048
+
+
+class Input(NamedTuple):
+    """How one topic is read."""
+
+    decode: Decoder
+    start: str | int  # "earliest", "latest" or a time, for a topic that the state has not read before
+
+
+class Taken(NamedTuple):
+    """What one cycle's messages came to."""
+
+    run: Run
+    rejections: list[Rejection]
+    partitions: dict[str, PartitionState]  # those that moved
+
+
+class PartitionDecoder:
+    """Reads this worker's partitions. `partitions` is the last known state of every worker's."""
+
+    def __init__(
+        self, inputs: Mapping[str, Input], timezone: tzinfo | None, partitions: dict[str, PartitionState]
+    ) -> None:
+        self._inputs, self._timezone, self.partitions = inputs, timezone, partitions
+        self._waiting: dict[TopicPartition, list[tuple[int, int]]] = {}  # for each fetch: its last time, and its size
+
+    def wants(self, partition: TopicPartition, frontier: int) -> bool:
+        """Whether to read more of a partition. One that is far ahead of the merge would only fill the pool."""
+        waiting = self._waiting[partition] = [held for held in self._waiting.get(partition, ()) if held[0] > frontier]
+        is_ahead = self.partitions[partition_field(*partition)].progress > frontier
+        return not is_ahead or sum(size for _, size in waiting) < _MOST_WAITING
+
+    async def take(self, batches: list[Fetched]) -> Taken:
+        """Decode the batches."""
+        runs, rejections, moved = list[Run](), list[Rejection](), dict[str, PartitionState]()
+        for group in _groups(batches):
+            values, firsts = list[bytes | None](), [0]
+            for batch in group:
+                values += batch.values()
+                firsts.append(len(values))
+            events, places, refusals = self._inputs[group[0].partition.topic].decode(
+                values, wall_clock(), self._timezone
+            )
+            rows, times = places.searchsorted(firsts).tolist(), events.rows["ts"].copy()
+            for batch, (first, end), (start, stop) in zip(group, pairwise(firsts), pairwise(rows), strict=True):
+                moved[partition_field(*batch.partition)] = self._advance(batch, times[start:stop])
+                if own := [refusal for refusal in refusals if first <= refusal.message < end]:
+                    (topic, number), records = batch.partition, batch.records()
+                    rejections += (
+                        bad.rejection(topic=topic, partition=number, offset=records[bad.message - first].offset)
+                        for bad in own
+                    )
+            runs.append(run_of(events, rows))
+        self.partitions |= moved
+        return Taken(merge(runs), rejections, moved)
+
+    def _advance(self, batch: Fetched, times: Array) -> PartitionState:
+        state = self.partitions[partition_field(*batch.partition)]
+        if not len(times):
+            return PartitionState(batch.next_offset, state.progress, state.latest)
+        recent = times[-_PROGRESS_EVENTS:].tolist()
+        self._waiting.setdefault(batch.partition, []).append((recent[-1], len(times)))
+        median = sorted(recent)[(len(recent) - 1) // 2]  # which one wrong clock cannot move
+        return PartitionState(batch.next_offset, median, max(state.latest, int(times.max())))
+
+
+def _groups(batches: list[Fetched]) -> Iterator[list[Fetched]]:
+    """Batches to decode together. Each call of the decoder costs as much as 150 events."""
+    group: list[Fetched] = []
+    for batch in sorted(batches, key=lambda batch: batch.partition):
+        is_full = sum(member.next_offset - member.start for member in group) >= _GROUP_MESSAGES
+        if group and (is_full or batch.partition.topic != group[0].partition.topic):
+            yield group
+            group = []
+        group.append(batch)
+    if group:
+        yield group

@@ -1,0 +1,109 @@
+"""The log's entries, and the pool in which their events wait to be merged by time.
+
+Every worker reads the same entries in the same order, and so lets the same events through at each.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from streamproc.events.table import DETAIL, ROW, Events, concatenate
+from streamproc.events.times import NEVER
+from streamproc.jit import Array
+from streamproc.store.packing import pack, unpack
+from streamproc.worker.clock import Tick
+
+ENTRY_TYPES = {"rows": ROW, "details": DETAIL, "strings": np.dtype(np.uint8), "turns": np.dtype(np.int64)}
+
+
+NO_TICK = Tick(-NEVER - 1, -NEVER)  # unlike a tick that holds everything back, it leaves the frontier where it is
+
+
+class Run(NamedTuple):
+    """Events in the order of their `merge_times`.
+
+    An event's merge time is the earliest time among it and those fetched behind it. So the merge keeps each
+    partition's order, and an event from a fast clock holds up no other.
+    """
+
+    events: Events
+    merge_times: Array
+
+    def part(self, start: int, end: int | None = None) -> "Run":
+        return Run(self.events.take(slice(start, end)), self.merge_times[start:end])
+
+
+def run_of(events: Events, bounds: Sequence[int] = ()) -> Run:
+    """The run of one partition's events, or of several partitions' that lie between these rows."""
+    merge_times = events.rows["ts"].copy()
+    for start, end in pairwise(bounds or (0, len(merge_times))):
+        np.minimum.accumulate(merge_times[start:end][::-1], out=merge_times[start:end][::-1])
+    return _in_merge_order(events, merge_times) if len(bounds) > 2 else Run(events, merge_times)
+
+
+def _in_merge_order(events: Events, merge_times: Array) -> Run:
+    order = merge_times.argsort(kind="stable")
+    return Run(events.take(order), merge_times[order])
+
+
+def merge(runs: list[Run]) -> Run:
+    """One run of all. At equal merge_times, an earlier run comes first."""
+    if len(runs) <= 1:
+        return runs[0] if runs else _EMPTY
+    return _in_merge_order(concatenate([run.events for run in runs]), np.concatenate([run.merge_times for run in runs]))
+
+
+_EMPTY = Run(concatenate([]), np.empty(0, np.int64))
+
+
+class LogEntry(NamedTuple):
+    """One worker's addition to the log: events for the pool, and then a tick."""
+
+    run: Run
+    tick: Tick
+
+    def packed(self) -> bytes:
+        return pack(self.run.events._asdict() | {"turns": self.run.merge_times}, self.tick)
+
+    @staticmethod
+    def unpacked(blob: bytes) -> "LogEntry":
+        arrays, tick = unpack(blob, ENTRY_TYPES)
+        merge_times = arrays.pop("turns")
+        return LogEntry(Run(Events(**arrays), merge_times), Tick(*tick))
+
+
+class Pool:
+    """Events that have been read from the log, and not yet let through."""
+
+    def __init__(self, released: int) -> None:
+        self.released = released  # the events let through, since the state began
+        self.frontier = -NEVER  # of the last tick
+        self.held: dict[int, int] = {}  # by an entry's position: how many of its events have gone
+        self._runs: dict[int, Run] = {}
+
+    def add(self, position: int, run: Run, gone: int = 0) -> None:
+        """Add an entry's events."""
+        if len(run.merge_times):
+            self._runs[position], self.held[position] = run.part(gone), gone
+
+    def merge_time_of(self, count: int, coming: Run) -> int:
+        """Of the event that has so many before it, among these and the pool's. NEVER if there is none."""
+        merge_times = np.concatenate([run.merge_times[: count + 1] for run in (coming, *self._runs.values())])
+        return int(np.partition(merge_times, count)[count]) if count < len(merge_times) else NEVER
+
+    def release(self, frontier: int) -> Run:
+        """Take out the events whose merge time is up to the frontier."""
+        parts, self.frontier = [], self.frontier if frontier == NO_TICK.frontier else frontier
+        for position, run in list(self._runs.items()):
+            count = int(run.merge_times.searchsorted(frontier, "right"))
+            if count == len(run.merge_times):
+                del self._runs[position], self.held[position]
+            elif count:
+                self._runs[position] = run.part(count)
+                self.held[position] += count
+            if count:
+                parts.append(run.part(0, count))
+                self.released += count
+        return merge(parts)

@@ -1,0 +1,135 @@
+"""Running the log through this worker's engine."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+import msgspec
+import numpy as np
+
+from streamproc.engine.changes import stored_types, take_changes
+from streamproc.engine.containers import USED
+from streamproc.engine.engine import Engine
+from streamproc.engine.likes.batches import compile_likes
+from streamproc.events.records import ItemRecord
+from streamproc.events.times import NEVER, wall_clock
+from streamproc.events.types import CHECKIN, FOLLOW, LIKE
+from streamproc.settings import Rules
+from streamproc.store.claims import Claim, CommitReply
+from streamproc.store.commits import Commit
+from streamproc.store.connection import Connection
+from streamproc.store.journals import JournalTail
+from streamproc.store.layout import SHARDS, Meta, ShardState
+from streamproc.store.loading import learn_stored, load_learned, load_shards, read_entry
+from streamproc.worker.pool import LogEntry, Pool
+
+_MOST_SETTLING = 100_000  # items in one step, if their deadlines are spread evenly
+_SEEN = ("now", "posts_seen", "votes_seen", "likes_seen")
+
+
+def _has_likes(entry: LogEntry) -> bool:
+    return not {LIKE, FOLLOW, CHECKIN}.isdisjoint(np.flatnonzero(np.bincount(entry.run.events.rows["kind"])).tolist())
+
+
+class Scorer:
+    """The engine of some shards, and their place in the log."""
+
+    def __init__(self, claim: Claim, meta: Meta, rules: Rules, stored: Mapping[int, ShardState]) -> None:
+        self._claim, self.shards = claim, sorted(stored)
+        # Shards that come from different workers stand at different places. Each joins in when the log reaches its own.
+        self._cursors = np.array([stored[shard].cursor if shard in stored else 2**62 for shard in range(SHARDS)])
+        self._start = start = min(stored.values(), key=lambda state: state.cursor)
+        self.cursor, self.learned, self.pool = start.cursor, 0, Pool(start.released)
+        self.engine = Engine(rules, meta.secret, SHARDS)
+        state = self.engine.state
+        state.setup["shared"], state.setup["history_end"] = True, meta.history_end
+        for name in _SEEN:
+            state.progress[name] = getattr(start, name)
+        self._tail, self._oldest = JournalTail(stored_types(state)), min(held.oldest for held in stored.values())
+        self.steps = 0  # the entries applied
+        self.records: list[ItemRecord] = []
+        self.changed = False  # whether there is more to commit than the passing of time
+        self.reached = start.now  # the time of the latest event applied, which stream time trails
+        self._late, self._has_likes_models = 0, False
+
+    async def load(self, connection: Connection) -> None:
+        """Read the shards, and all that has been learned, from Redis."""
+        self.learned = await load_learned(connection, self.engine)
+        await load_shards(connection, self.engine, self.shards)
+        for position, gone in sorted(self._start.held.items()):
+            self.pool.add(position, LogEntry.unpacked(await read_entry(connection, position)).run, gone)
+
+    async def prepare(self, entries: Sequence[LogEntry]) -> None:
+        """Compile the likes models, if these entries or the lessons that come with them may need them."""
+        if not self._has_likes_models and (
+            self.engine.state.progress["likes_seen"][0] or any(map(_has_likes, entries))
+        ):
+            await asyncio.to_thread(compile_likes, Engine(self.engine.rules))
+            self._has_likes_models = True
+
+    def learn(self, reply: CommitReply) -> None:
+        """Go on from a commit, and learn other workers' lessons. The engine then holds exactly those in Redis."""
+        learn_stored(self.engine, reply.lessons)
+        self.learned, journal_end = reply.counts.get("lessons", 0), reply.counts.get("journal", 0)
+        self._tail.committed(journal_end)
+        self.engine.state.progress["entry"] = journal_end + 1
+
+    def keep_if_waiting(self, entry: LogEntry) -> LogEntry | None:
+        """After applying an entry ahead of its commit: give it back if the log must hold it, as some events wait."""
+        if self.cursor in self.pool.held:
+            return entry
+        self.cursor -= 1
+        return None
+
+    async def apply(self, entries: Sequence[LogEntry]) -> None:
+        """Apply the log's next entries."""
+        for run, tick in entries:
+            self.cursor, self.steps = self.cursor + 1, self.steps + 1
+            self.engine.state.owned[:] = self._cursors < self.cursor
+            self.pool.add(self.cursor, run)
+            events, merge_times = self.pool.release(tick.frontier)
+            keyed = self.engine.key(events)
+            if len(unknown := keyed["item"][keyed["unknown"]]):
+                closed = await self._claim.find_closed(np.unique(unknown))
+                if len(closed):
+                    self.engine.insert("closed", closed)
+            self.records += self.engine.apply_keyed(
+                events, keyed, np.append(np.minimum(merge_times, tick.now), tick.now)
+            )
+            self.reached = max(self.reached, self.engine.now, *merge_times[-1:].tolist())
+            self.changed |= bool(len(merge_times) or self.records or self.engine.state.lessons.sizes[USED])
+
+    def furthest_step(self) -> int:
+        """How far stream time may go at once. A jump past every deadline could make a commit too large for Redis."""
+        state, rules = self.engine.state, self.engine.rules
+        open_items = int(state.progress["open_items"][0])
+        if open_items <= _MOST_SETTLING:
+            return NEVER
+        return int(state.due.rows["ts"][0]) + min(rules.horizon, rules.like_horizon) * _MOST_SETTLING // open_items
+
+    def add_to(self, commit: Commit) -> tuple[ShardState, int]:
+        """Move the changes into a commit. Give the state that it leaves the shards in, and its late events."""
+        progress = self.engine.state.progress[0]
+        commit.add_changes(take_changes(self.engine))
+        self._tail.merge_into(commit)
+        late, self._late = int(progress["late"]) - self._late, int(progress["late"])
+        commit.count(late=late)
+        state = ShardState(
+            cursor=self.cursor,
+            held=dict(self.pool.held),
+            released=self.pool.released,
+            lessons=self.learned,
+            oldest=self._oldest,
+            at=wall_clock(),
+            **{name: progress[name].item() for name in _SEEN},
+        )
+        states = dict.fromkeys(np.flatnonzero(self._cursors <= self.cursor).tolist(), msgspec.json.encode(state))
+        first = msgspec.structs.replace(state, open_items=int(progress["open_items"]))
+        commit.set_fields("shards", states | {min(states): msgspec.json.encode(first)})
+        self.changed = False
+        return state, late
+
+    def find_oldest(self) -> None:
+        """Work out how much of the journal the open items need, for the next commit to say."""
+        state = self.engine.state
+        items = state.items.rows[: state.items.sizes[USED]]
+        self._oldest = int(items["entry"].min(where=items["key"] != 0, initial=state.progress["entry"][0]))
