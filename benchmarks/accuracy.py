@@ -17,7 +17,8 @@ from streamproc.evaluation.report.document import Cell, Table, cell_text, verdic
 from streamproc.evaluation.report.text import table_text
 from streamproc.evaluation.uncertainty import Estimate, TooLittle
 from streamproc.logs.reading import read_logs
-from streamproc.settings import Rules, duration
+from streamproc.settings import Rules
+from streamproc.settings.values import duration
 
 PAGE = Path(__file__).parent.parent / "docs" / "accuracy.md"
 HORIZONS = {"polis": "14d", "decentraland": "7d", "movietweetings": "90d"}

@@ -29,6 +29,7 @@ from deploy.local import Kafka, Redis, free_port, wait_until
 from deploy.local.server import HOST
 from streamproc import Client
 from streamproc.kafka.connection import connect
+from streamproc.kafka.topics import create_missing_topics
 from streamproc.logs.simulate import Simulation, Site
 from streamproc.settings import Services
 
@@ -181,7 +182,7 @@ def drain(worker: Streamproc, events: int) -> tuple[float, float]:
 
 async def publish(services: Services, site: Site) -> None:
     async with connect(services) as kafka:
-        await kafka.create_topics()
+        await create_missing_topics(kafka)
         for batch in Simulation(site).batches():
             await kafka.publish(services.topic("votes"), batch.keys(), batch.lines.tolist())
 

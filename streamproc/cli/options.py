@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from streamproc.errors import UsageError
 from streamproc.events.times import parse_time
-from streamproc.settings import Reading, Rules, Services, duration, duration_text
+from streamproc.settings import Reading, Rules, Services
 from streamproc.settings.file import PAIR_KEYS, SETTINGS_FILE, pairs, read_file
 from streamproc.settings.lookup import read_settings, read_value
+from streamproc.settings.values import duration, duration_text
 from streamproc.sources.source import Source
 
 if TYPE_CHECKING:

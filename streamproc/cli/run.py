@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> int:
     import uvloop
 
     from streamproc.events.decode import decode
-    from streamproc.kafka.connection import INPUTS
+    from streamproc.kafka.topics import INPUTS
     from streamproc.worker.decoding import Input
     from streamproc.worker.job import Job
     from streamproc.worker.worker import Worker

@@ -11,7 +11,7 @@ from streamproc.models.likes.prediction import follow
 from streamproc.models.popularity import popularity
 from streamproc.models.posterior import posterior
 from streamproc.models.profile import conformer_weight, maverick_weight
-from streamproc.settings import LIKE_MODELS, MODELS
+from streamproc.settings.rules import LIKE_MODELS, MODELS
 
 _FORECAST, _NET, _COUNT, _NCM, _QCM, _ACM, _CCMV1 = map(
     MODELS.index, ["forecast", "net", "count", "ncm", "qcm", "acm", "ccmv1"]

@@ -15,7 +15,8 @@ from streamproc.jit import Array
 from streamproc.models import forecast
 from streamproc.models.likes import layout as likes
 from streamproc.models.profile import PROFILE_FIELDS
-from streamproc.settings import LIKE_MODELS, MODELS, Rules
+from streamproc.settings import Rules
+from streamproc.settings.rules import LIKE_MODELS, MODELS
 
 VOTES, LIKES = range(2)
 SIGNALS: tuple[Signal, ...] = ("votes", "likes")

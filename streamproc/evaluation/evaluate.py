@@ -16,7 +16,8 @@ from streamproc.evaluation.votes.grades import VoteGrades, grade_votes
 from streamproc.evaluation.votes.study import VoteStudy, study_votes
 from streamproc.events.table import Events
 from streamproc.events.types import LIKE
-from streamproc.settings import BOUND_RULES, Rules, duration_text
+from streamproc.settings import BOUND_RULES, Rules
+from streamproc.settings.values import duration_text
 
 
 class Evaluation(Struct):

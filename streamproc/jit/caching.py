@@ -11,7 +11,7 @@ import platformdirs
 from numba.core.caching import FunctionCache
 
 # Everything that a kernel can call, or take a constant from.
-_SOURCES = ("engine/**/*.py", "models/**/*.py", "jit/*.py", "events/t*.py", "settings.py")
+_SOURCES = ("engine/**/*.py", "models/**/*.py", "jit/*.py", "events/t*.py", "settings/rules.py", "events/fields.py")
 
 
 @cache

@@ -16,17 +16,11 @@ from aiokafka.helpers import create_ssl_context
 
 from streamproc.cancellation import heeding_cancellation
 from streamproc.errors import StreamprocError, UnreachableError, UsageError
-from streamproc.events.times import DAY, MILLISECOND, wall_clock
+from streamproc.events.times import MILLISECOND, wall_clock
 from streamproc.settings import Services
 
-INPUTS = ("votes", "likes", "activity")
 PATIENCE_SECONDS = 15
 _BATCH_BYTES = 512 << 10
-_LARGE = {"max.message.bytes": str(8 << 20)}  # so that a message over our limit is rejected with a reason
-_TOPIC_CONFIGS = {
-    "predictions": {"retention.ms": str(45 * DAY // MILLISECOND)},  # outlasts the default horizons
-    "rankings": {"cleanup.policy": "compact", "segment.bytes": str(16 << 20), "min.cleanable.dirty.ratio": "0.1"},
-}
 _DENIALS = (
     *(errors.TopicAuthorizationFailedError, errors.GroupAuthorizationFailedError),
     *(errors.ClusterAuthorizationFailedError, errors.AuthenticationFailedError, errors.SaslAuthenticationFailed),
@@ -120,29 +114,16 @@ class Kafka:
         async with asking(self.services):
             return set(await self._admin.list_topics())
 
-    async def create_topics(self) -> None:
-        """Create those of the six topics that are missing, and wait until they can be used."""
-        existing = await self.topics()
-        roles = {self.services.topic(role): role for role in ("rejected", "rankings", "predictions", *INPUTS)}
-        missing = {topic: role for topic, role in roles.items() if topic not in existing}
-        if not missing:
-            return
+    async def create_topics(self, wanted: Mapping[str, tuple[int, dict[str, str]]]) -> None:
+        """Create these topics, each with its number of partitions and its settings, and wait until they can be used."""
         async with asking(self.services):
             copies = min(3, len((await self._admin.describe_cluster())["brokers"]))
-            wanted = [
-                NewTopic(
-                    topic,
-                    1 if role in ("rankings", "rejected") else self.services.partitions,
-                    copies,
-                    topic_configs=_LARGE | _TOPIC_CONFIGS.get(role, {}),
-                )
-                for topic, role in missing.items()
-            ]
-            for topic, code, *_ in (await self._admin.create_topics(wanted)).topic_errors:
+            new = [NewTopic(topic, count, copies, topic_configs=configs) for topic, (count, configs) in wanted.items()]
+            for topic, code, *_ in (await self._admin.create_topics(new)).topic_errors:
                 if errors.for_code(code) not in (errors.NoError, errors.TopicAlreadyExistsError):
                     cause = errors.for_code(code).__name__
                     raise StreamprocError(f"Kafka would not create the topic {topic} ({cause}). Create it yourself")
-            while missing.keys() - await self.topics():  # noqa: ASYNC110
+            while wanted.keys() - await self.topics():  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
 
     async def partitions(self, topics: Iterable[str]) -> list[TopicPartition]:

@@ -10,6 +10,7 @@ from streamproc.events.encode import encode
 from streamproc.events.table import Events
 from streamproc.events.times import SECOND
 from streamproc.kafka.connection import connect
+from streamproc.kafka.topics import create_missing_topics
 from streamproc.settings import Services
 
 
@@ -26,7 +27,7 @@ async def send(batches: Iterable[Events], services: Services, speed: float | Non
     """
     sent = 0
     async with connect(services) as kafka:
-        await kafka.create_topics()
+        await create_missing_topics(kafka)
         async for events in paced(batches, speed or math.inf):
             try:
                 await kafka.publish(services.topic("votes"), *encode(events))

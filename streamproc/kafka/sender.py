@@ -15,6 +15,7 @@ from streamproc.events.decode import decode
 from streamproc.events.table import SIZE_MASK
 from streamproc.events.times import wall_clock
 from streamproc.kafka.connection import Kafka, connect
+from streamproc.kafka.topics import create_missing_topics
 from streamproc.settings import Services
 
 MAX_WAITING_BYTES = 64 << 20
@@ -129,7 +130,7 @@ class EventSender:
                 if self._kafka is None:
                     self._kafka = await self._connection.enter_async_context(connect(self._services))
                     if self._create_topics:
-                        await self._kafka.create_topics()
+                        await create_missing_topics(self._kafka)
                 await self._kafka.publish(topic, keys, values)
         except TimeoutError:
             raise UnreachableError(

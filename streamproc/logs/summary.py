@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from streamproc.engine.engine import Counts
 from streamproc.events.records import Ranking
 from streamproc.logs.horizon import best_horizon, votes_within
-from streamproc.settings import Rules, duration_text
+from streamproc.settings import Rules
+from streamproc.settings.values import duration_text
 
 _PLACES_SHOWN = 10
 _ITEM_WIDTH = 60

@@ -8,7 +8,8 @@ import msgspec
 
 from streamproc.errors import StreamprocError, UsageError
 from streamproc.events.times import NEVER
-from streamproc.settings import BOUND_RULES, Rules, duration_text
+from streamproc.settings import BOUND_RULES, Rules
+from streamproc.settings.values import duration_text
 from streamproc.store.connection import Connection
 
 FORMAT = 1

@@ -8,8 +8,10 @@ import msgspec
 
 from streamproc.errors import StreamprocError, UsageError
 from streamproc.events.times import MILLISECOND, NEVER, SECOND, wall_clock
-from streamproc.kafka.connection import INPUTS, Kafka, connect
-from streamproc.settings import Services, duration_text
+from streamproc.kafka.connection import Kafka, connect
+from streamproc.kafka.topics import INPUTS
+from streamproc.settings import Services
+from streamproc.settings.values import duration_text
 from streamproc.store.connection import Connection, connect_redis
 from streamproc.store.layout import (
     PartitionState,

@@ -17,6 +17,7 @@ from streamproc.errors import StreamprocError, UnreachableError
 from streamproc.events.times import wall_clock
 from streamproc.kafka.connection import connect
 from streamproc.kafka.fetching import OffsetGoneError
+from streamproc.kafka.topics import create_missing_topics
 from streamproc.store.claims import FencedError, HoleError
 from streamproc.store.connection import connect_redis
 from streamproc.store.layout import open_state, partition_field
@@ -88,7 +89,7 @@ class Worker:
             await connection.require_safe()
             async with connect(job.services) as kafka:
                 await open_state(connection, job.rules)
-                await kafka.create_topics()
+                await create_missing_topics(kafka)
                 if missing := sorted(job.inputs.keys() - await kafka.topics()):
                     raise StreamprocError(f"The topic {missing[0]} does not exist. Check its [[source]]")
                 self._has_connected = True

@@ -7,7 +7,8 @@ from streamproc.evaluation.history import LikedPost, LikeHistory
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, Estimate, TooLittle, bootstrap
 from streamproc.jit import Array
 from streamproc.measures import average_precision, calibration_error, level_scores, misordered, reliability
-from streamproc.settings import Rules, duration_text
+from streamproc.settings import Rules
+from streamproc.settings.values import duration_text
 
 ENOUGH_OF_EACH_LEVEL = 5
 

@@ -13,7 +13,8 @@ from streamproc.evaluation.votes.ballots import pareto_threshold
 from streamproc.evaluation.votes.grades import Errors, errors, graded_items
 from streamproc.events.times import HOUR, SECOND
 from streamproc.logs.horizon import IN_TIME, best_horizon, votes_within
-from streamproc.settings import Rules, duration_text
+from streamproc.settings import Rules
+from streamproc.settings.values import duration_text
 
 _EARLY_VOTES = (1, 2, 3, 5, 8, 12)
 _GOOD_ENOUGH = 0.2  # misordered pairs

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from streamproc.events.times import MINUTE
-from streamproc.settings import MODELS
+from streamproc.settings.rules import MODELS
 from tests.engine_logs import FIRST_LIKE, Replay, ban, post, random_case, tick, vote, votes
 
 # u0 and u1 side with the crowd, and u4 against it.

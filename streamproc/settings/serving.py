@@ -1,0 +1,35 @@
+"""The settings of whatever listens on a port."""
+
+from dataclasses import dataclass
+
+from streamproc.settings.values import matching, setting, whole_number
+
+_token = matching(r"[!-~]{16,512}", "16 to 512 ASCII characters with no spaces, as from `openssl rand -hex 24`")
+_hosts = matching(r"[\w.:\[\]-]+(,[\w.:\[\]-]+)*", "HOST or HOST:PORT as browsers give it, with commas between")
+_item_url = matching(r"https?://[^\s/{}]+/\S*\{item\}\S*", "a web address with {item} after its host")
+
+
+@dataclass(frozen=True)
+class Serving:
+    """Where the dashboard and the HTTP API listen, and whom they let in."""
+
+    host: str = setting("127.0.0.1", matching(r"\S+", "an address"), "any address but loopback needs a token")
+    port: int = setting(8080, whole_number(0, 65535), "the port to listen on")
+    token: str | None = setting(
+        None, _token, "lets its bearer read and send events; best given in the environment", secret=True
+    )
+    read_token: str | None = setting(None, _token, "lets its bearer only read", secret=True)
+    allowed_hosts: str | None = setting(None, _hosts, "the public names of a proxy in front of this server")
+    max_connections: int = setting(
+        2048, whole_number(4, 10**6), "open connections; three quarters may be event streams"
+    )
+    max_items: int = setting(200_000, whole_number(1, 10**8), "open items whose predictions are kept in memory")
+    item_url: str | None = setting(None, _item_url, "links items to your site, as in https://example.com/p/{item}")
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """Where a worker serves /healthz, /readyz and /metrics."""
+
+    port: int | None = setting(None, whole_number(1, 65535), "serve /healthz, /readyz and /metrics on this port")
+    host: str = setting("127.0.0.1", str, "the address to listen on")
