@@ -5,14 +5,22 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PIP := $(BIN)/pip install -q --disable-pip-version-check
 
-.PHONY: demo test lint live chaos bench servers constraints
+# Tests with servers spend most of their time waiting, so more of them run at once than there are cores.
+JOBS ?= 3
+PYTEST := $(BIN)/python -m pytest --dist worksteal
+
+.PHONY: demo check test lint live chaos bench servers kernels constraints
 
 demo: $(INSTALLED)
 	@$(BIN)/python -m deploy.demo $(ARGS)
 
-test: servers
+check: lint kernels
+	$(PYTEST) -n auto tests/unit tests/acceptance $(ARGS)
+
+test: servers kernels
 	-$(BIN)/python -m deploy.local chromium
-	$(BIN)/python -m pytest $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -q tests/unit/engine tests/unit/likes
+	$(PYTEST) -n $(JOBS) --one-broker $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -31,6 +39,10 @@ bench: servers
 
 servers: $(INSTALLED)
 	@$(BIN)/python -m deploy.local
+
+# Compiles once what every process of the tests would otherwise compile for itself.
+kernels: $(INSTALLED)
+	@$(BIN)/python -c 'from streamproc.engine import compile_kernels; compile_kernels(); compile_kernels(likes=True)'
 
 constraints: $(INSTALLED)
 	$(BIN)/uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o constraints.txt

@@ -3,6 +3,8 @@
 import os
 import uuid
 from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +14,22 @@ from deploy.local import Kafka, Redis
 pytest.register_assert_rewrite("tests.integration.deployment", "tests.integration.results")
 
 from tests.integration.deployment import Deployment  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--one-broker", action="store_true", help="start one Kafka for all the processes of pytest-xdist")
+
+
+def pytest_configure(config):
+    if config.getoption("--one-broker") and "STREAMPROC_TEST_KAFKA" not in os.environ:
+        config.add_cleanup((stack := ExitStack()).close)
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        os.environ["STREAMPROC_TEST_KAFKA"] = stack.enter_context(Kafka(folder)).address
+
+
+def pytest_collection_modifyitems(items):
+    """Begin with the longest, so that no process is left to run them alone at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("chaos"))
 
 
 @pytest.fixture(scope="session")

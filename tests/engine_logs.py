@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from streamproc.engine.engine import Engine
+from streamproc.engine import Engine
 from streamproc.events.times import MINUTE
 from streamproc.settings import Rules
 from tests.like_logs import START, table

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from streamproc.engine.engine import Engine
+from streamproc.engine import Engine
 from streamproc.events.decode import decode
 from streamproc.events.times import DAY, NEVER
-from streamproc.models.likes.layout import FEATURES
+from streamproc.likes.features import FEATURES
 from streamproc.settings import Rules
 
 START, HOUR = 1_700_000_000_000, 3_600_000
@@ -71,7 +71,7 @@ class Run:
 
     def __init__(self, log, rules=RULES, batch=10**9, secret=bytes(16)):
         self.engine, self.records, self.features = Engine(rules, secret), [], {}
-        self.engine.on_posts = self._keep
+        self.engine.keep_inputs(self._keep)
         for start in range(0, len(log), batch):
             self.records += self.engine.apply(table(log[start : start + batch]))
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from streamproc.api.arguments import AnyEvent, encode_event, read_keywords
-from streamproc.engine.engine import Engine
+from streamproc.engine import Engine
 from streamproc.errors import StreamprocError
 from streamproc.events.decode import decode
 from streamproc.events.records import (

@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine never calls it, and its threads spin as they start
     gc.disable()  # importing numba makes many objects and little garbage
-    from streamproc.engine.engine import Engine
+    from streamproc.engine import Engine
     from streamproc.logs.replay import Outputs, replay
 
     gc.freeze()

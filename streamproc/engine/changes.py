@@ -1,51 +1,50 @@
-"""What a store keeps of an engine, and how an engine is made again from it.
+"""What a store keeps of an engine.
 
 There are three kinds. *Notes* about open items make up a journal, in which the last note of a thing is its state.
 *Lessons* change what every worker has learned. A *snapshot* is all that has been learned, so older lessons can go.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from streamproc.engine.ballots import ballots_of, note_ballot
-from streamproc.engine.containers import USED, reserve
-from streamproc.engine.engine import Engine
-from streamproc.engine.learning import learn_lessons
-from streamproc.engine.likes.batches import learn_likes
-from streamproc.engine.restoring import reopen_contests, restore_ballots
-from streamproc.engine.state import (
-    BALLOT_NOTE,
-    KEY,
-    LIKE_CASE,
-    LIKES,
-    OPEN,
-    STORED_CONTEST,
-    STORED_ITEM,
-    UNUSED,
-    VOTES,
-    State,
-    fields,
-)
-from streamproc.events.table import join_rows
+from streamproc.core.ballots import ballots_of, note_ballot
+from streamproc.core.containers import USED, reserve
+from streamproc.core.keys import SECRET_BYTES
+from streamproc.core.memory import Memory
+from streamproc.core.state import BALLOT_NOTE, KEY, LIKES, STORED_CONTEST, STORED_ITEM, UNUSED, VOTES, State, fields
+from streamproc.engine.state import new_state
 from streamproc.jit import Array, kernel
+from streamproc.likes import state as likes
+from streamproc.settings import Rules
+from streamproc.votes import state as votes
 
 Arrays: TypeAlias = dict[str, Array]
 
-# Tables whose rows have an `item`. New or changed rows are copied to the buffer of that name after "changed_".
-ITEM_TABLES = {"cases": VOTES, "like_cases": LIKES}
-# The buffers that hold each signal's lessons.
-LESSONS = {VOTES: ("lessons", "lesson_ballots", "lesson_cases"), LIKES: ("like_lessons", "like_lesson_cases")}
-LEARNED_TABLES = ("voters", "venues", "actors", "histories", "pages", "habits", "links")
-LEARNED_RECORDS = ("site", "like_site")
-
-ITEM_NOTE = np.dtype(STORED_ITEM)
-CONTEST_NOTE = np.dtype(fields(i8="item", u1="signal") + STORED_CONTEST)
-# What a revision changes in the case of a post, which is a sixth of it.
-LIKE_SCORE_NOTE = np.dtype([(name, LIKE_CASE[name]) for name in ("key", "score", "scored_likes", "guesses")])
-_NOTES = ("items", "contests", "ballots", "closures", "like_scores", *ITEM_TABLES)
+CASES = ("votes.cases", "likes.cases")  # by signal
+SITES = ("votes.site", "likes.site")
+LEARNED_TABLES = (*votes.LEARNED_TABLES, *likes.LEARNED_TABLES)
+LESSON_BUFFERS = (*votes.LESSON_BUFFERS, *likes.LESSON_BUFFERS)
+NOTE_TYPES = {
+    "items": np.dtype(STORED_ITEM),
+    "contests": np.dtype(fields(i8="item", u1="signal") + STORED_CONTEST),
+    "ballots": BALLOT_NOTE,
+    "closures": KEY,
+    "votes.cases": votes.CASE,
+    "likes.cases": likes.CASE,
+    # What a revision changes in the case of a post, which is a sixth of it.
+    "likes.scores": np.dtype([(name, likes.CASE[name]) for name in ("key", "score", "scored_likes", "guesses")]),
+}
 _SNAPSHOT_ROWS = 1 << 16
+
+
+def _stored_types(memory: Memory) -> dict[str, np.dtype[Any]]:
+    contained = {path: memory[path].rows.dtype for path in (*LEARNED_TABLES, *LESSON_BUFFERS, "restrictions")}
+    return NOTE_TYPES | contained | {path: memory[path].dtype for path in SITES}
+
+
+STORED_TYPES = _stored_types(Memory(new_state(Rules(), bytes(SECRET_BYTES), 1)))  # of every stored array, by its name
 
 
 class Notes(NamedTuple):
@@ -60,7 +59,7 @@ class Changes(NamedTuple):
 
     notes: Notes
     lessons: Arrays
-    switches: Array
+    restrictions: Array
     closures: Array  # the keys of items that closed
     labels: dict[int, str]
     namings: Array  # voters' ids, as spans of `names`
@@ -68,26 +67,15 @@ class Changes(NamedTuple):
     erasures: Array
 
 
-def stored_types(state: State) -> dict[str, np.dtype[np.void]]:
-    """The type of every array that is stored, by its name."""
-    held = [*ITEM_TABLES, *LEARNED_TABLES, "switches", *(name for names in LESSONS.values() for name in names)]
-    return (
-        {"items": ITEM_NOTE, "contests": CONTEST_NOTE, "ballots": BALLOT_NOTE, "closures": KEY}
-        | {"like_scores": LIKE_SCORE_NOTE}
-        | {name: getattr(state, name).rows.dtype for name in held}
-        | {name: getattr(state, name).dtype for name in LEARNED_RECORDS}
-    )
-
-
-def take_changes(engine: Engine) -> Changes:
+def take_changes(memory: Memory) -> Changes:
     """Take the changes out of a shared engine. They are valid until it runs again."""
-    state = engine.state
-    labels, engine.new_labels = engine.new_labels, {}
+    state = memory.state
+    labels, memory.new_labels = memory.new_labels, {}
     state.closed.clear()  # from here on the store answers for them
     return Changes(
-        _take_notes(engine),
-        {name: rows for names in LESSONS.values() for name in names if len(rows := getattr(state, name).drain())},
-        state.changed_switches.drain(),
+        _take_notes(memory),
+        {path: rows for path in LESSON_BUFFERS if len(rows := memory[path].drain())},
+        state.changed_restrictions.drain(),
         state.closures.drain()["key"],
         labels,
         state.namings.drain(),
@@ -96,27 +84,24 @@ def take_changes(engine: Engine) -> Changes:
     )
 
 
-def _take_notes(engine: Engine) -> Notes:
-    state = engine.state
-    arrays = {name: getattr(state, f"changed_{name}").drain() for name in ("ballots", *ITEM_TABLES)}
-    arrays["closures"] = state.closures.filled()
-    for name, table, dtype in (("items", state.items, ITEM_NOTE), ("like_scores", state.like_cases, LIKE_SCORE_NOTE)):
-        if len(changed := getattr(state, f"changed_{name}").drain()):
+def _take_notes(memory: Memory) -> Notes:
+    state = memory.state
+    arrays = {path: memory[path.replace(".", ".changed_")].drain() for path in CASES}
+    arrays |= {"ballots": state.changed_ballots.drain(), "closures": state.closures.filled()}
+    for name, table, changes in (
+        ("items", state.items, state.changed_items),
+        ("likes.scores", state.likes.cases, state.likes.changed_scores),
+    ):
+        if len(changed := changes.drain()):
             numbers = _distinct(changed)
-            arrays[name] = _narrowed(table.rows, numbers[table.rows["key"][numbers] != 0], dtype)
+            arrays[name] = _narrowed(table.rows, numbers[table.rows["key"][numbers] != 0], NOTE_TYPES[name])
     if state.changed_contests.sizes[USED]:
         numbers = _distinct(state.changed_contests.drain())
         numbers = numbers[state.items.rows["key"][numbers >> 1] != 0]
-        arrays["contests"] = contests = _narrowed(state.contests.rows, numbers, CONTEST_NOTE)
+        arrays["contests"] = contests = _narrowed(state.contests.rows, numbers, NOTE_TYPES["contests"])
         contests["item"], contests["signal"] = state.items.rows["key"][numbers >> 1], numbers & 1
-    names, engine.new_item_names = engine.new_item_names, {}
+    names, memory.new_item_names = memory.new_item_names, {}
     return Notes({name: rows for name, rows in arrays.items() if len(rows)}, names)
-
-
-def _owned_rows(engine: Engine, rows: Array) -> Array:
-    """Those of these notes whose items are in the engine's shards."""
-    keys = rows["item" if "item" in (rows.dtype.names or ()) else "key"]
-    return rows if engine.state.owned.all() else rows.compress(engine.state.owned[engine.shards_of(keys)])
 
 
 def _distinct(numbers: Array) -> Array:
@@ -127,34 +112,31 @@ def _distinct(numbers: Array) -> Array:
 
 def _narrowed(rows: Array, numbers: Array, dtype: np.dtype[np.void]) -> Array:
     narrow = np.empty(len(numbers), dtype)
-    _copy_fields(rows.take(numbers), narrow, slice(None))
+    copy_fields(rows.take(numbers), narrow, slice(None))
     return narrow
 
 
-def _copy_fields(source: Array, target: Array, places: Array | slice) -> None:
+def copy_fields(source: Array, target: Array, places: Array | slice) -> None:
+    """Copy the fields that both have."""
     for name in set(source.dtype.names or ()) & set(target.dtype.names or ()):
         target[name][places] = source[name]
 
 
-def note_everything(engine: Engine) -> None:
-    """Make an engine that has run alone shared, with all its open items among its changes."""
-    state = engine.state
+def take_everything(memory: Memory) -> Changes:
+    """Make an engine that has run alone shared, and take its open and closed items as changes."""
+    state = memory.state
     state.setup["shared"] = True
     rows = state.items.present()
     contests = np.concatenate([2 * rows + VOTES, 2 * rows + LIKES])
-    whole = {f"changed_{name}": _rows_of(state, name) for name in ("switches", *ITEM_TABLES)}
-    whole |= {"changed_items": rows, "changed_contests": contests[state.contests.rows["stage"][contests] != UNUSED]}
-    engine.make_room(**{name: len(held) for name, held in whole.items()})
-    for name, held in whole.items():
-        buffer = getattr(engine.state, name)
-        buffer.rows[: len(held)], buffer.sizes[USED] = held, len(held)
-    engine.new_item_names = engine.item_names[VOTES] | engine.item_names[LIKES]
-    engine.run(_note_ballots)
-
-
-def _rows_of(state: State, table: str) -> Array:
-    held = getattr(state, table)
-    return np.asarray(held.rows.take(held.present()))
+    memory.append("changed_items", rows)
+    memory.append("changed_contests", contests[state.contests.rows["stage"][contests] != UNUSED])
+    memory.append("changed_restrictions", state.restrictions.rows.take(state.restrictions.present()))
+    for path in CASES:
+        memory.append(path.replace(".", ".changed_"), memory[path].rows.take(memory[path].present()))
+    memory.new_item_names = memory.item_names[VOTES] | memory.item_names[LIKES]
+    memory.run(_note_ballots)
+    closed = state.closed.rows["key"][state.closed.present()]
+    return take_changes(memory)._replace(closures=closed)
 
 
 @kernel
@@ -167,89 +149,10 @@ def _note_ballots(state: State) -> bool:
     return True
 
 
-def restore_items(engine: Engine, journal: Iterable[tuple[int, Notes]]) -> None:
-    """Reopen the items of the engine's shards, from the journal's positions and notes, oldest first."""
-    types, names, entries = stored_types(engine.state), dict[int, str](), list[Array]()
-    parts: dict[str, list[Array]] = {name: [] for name in _NOTES}
-    for position, notes in journal:
-        names |= notes.names
-        owned = {name: _owned_rows(engine, rows) for name, rows in notes.arrays.items()}
-        entries.append(np.full(len(owned.get("items", ())), position))
-        for name, rows in owned.items():
-            parts[name].append(rows)
-    ballots = parts.pop("ballots")  # too many to copy into one array
-    noted = {name: join_rows(held, types[name]) for name, held in parts.items()}
-    still_open = ~np.isin(noted["items"]["key"], noted["closures"]["key"])
-    items = noted["items"].compress(still_open)
-    if not len(items):
-        return
-    rows = engine.insert("items", items["key"])
-    engine.make_room(contests=2 * len(items) + 2, due=2 * len(items))
-    state = engine.state
-    _copy_fields(items, state.items.rows, rows)
-    state.items.rows["entry"][rows[::-1]] = np.concatenate(entries)[still_open][::-1]  # the earliest is written last
-    state.contests.sizes[USED] = 2 * state.items.sizes[USED]
-    state.contests.rows["stage"][2 * rows + VOTES] = OPEN
-
-    contests = noted["contests"].compress(np.isin(noted["contests"]["item"], items["key"]))
-    numbers = 2 * engine.insert("items", contests["item"]) + contests["signal"]
-    _copy_fields(contests, engine.state.contests.rows, numbers)
-    reopen_contests(engine.state, np.unique(rows))
-    for part in ballots:
-        engine.run(restore_ballots, part, np.zeros(1, np.int64))
-    predicted = contests.compress(engine.state.contests.rows["revisions"][numbers] != 0)
-    for key, signal in zip(predicted["item"].tolist(), predicted["signal"].tolist(), strict=True):
-        engine.item_names[signal][key] = names[key]
-    running = contests.compress(engine.state.contests.rows["stage"][numbers] == OPEN)
-    for name, signal in ITEM_TABLES.items():
-        wanted = np.isin(noted[name]["item"], running["item"][running["signal"] == signal])
-        restore_rows(engine, name, noted[name].compress(wanted))
-    scores = noted["like_scores"].compress(np.isin(noted["like_scores"]["key"], engine.state.like_cases.rows["key"]))
-    rows = engine.insert("like_cases", scores["key"])
-    _copy_fields(scores, engine.state.like_cases.rows, rows)
-
-
-def restore_rows(engine: Engine, table: str, saved: Array) -> None:
-    """Put whole rows in one of the state's tables."""
-    rows, whole = engine.insert(table, saved["key"]), np.dtype((np.void, saved.itemsize))
-    getattr(engine.state, table).rows.view(whole)[rows] = saved.view(whole)
-
-
-def learn(engine: Engine, lessons: Arrays) -> None:
-    """Learn the lessons that an engine gave in one set of changes."""
-    for signal, names in LESSONS.items():
-        if names[0] in lessons:
-            arrays = (lessons.get(name, getattr(engine.state, name).rows[:0]) for name in names)
-            if signal == VOTES:
-                engine.run(learn_lessons, *arrays, np.zeros(len(names), np.int64))
-            else:
-                learn_likes(engine, *arrays)
-
-
-def snapshot(state: State) -> Iterator[Arrays]:
+def snapshot(memory: Memory) -> Iterator[Arrays]:
     """Copies of all that has been learned, in pieces. The engine must not run until the last is taken."""
-    yield {name: getattr(state, name).copy() for name in LEARNED_RECORDS}
-    for name in LEARNED_TABLES:
-        table = getattr(state, name)
-        rows = table.present()
+    yield {path: memory[path].copy() for path in SITES}
+    for path in LEARNED_TABLES:
+        rows = memory[path].present()
         for start in range(0, len(rows), _SNAPSHOT_ROWS):
-            yield {name: table.rows.take(rows[start : start + _SNAPSHOT_ROWS])}
-
-
-def restore_snapshot(engine: Engine, piece: Arrays) -> None:
-    """Give a new engine one piece of a snapshot."""
-    for name, rows in piece.items():
-        if name in LEARNED_RECORDS:
-            engine.state = engine.state._replace(**{name: rows.copy()})  # type: ignore[arg-type]
-            continue
-        if name == "voters":
-            rows["trail"] = 0
-            engine.state.progress["profiled"] += np.count_nonzero(rows["evidence"])
-            engine.state.progress["fresh_evidence"] = engine.state.progress["profiled"]
-            engine.state.progress["lean_sum"] += rows["lean"].sum(dtype=np.float64)
-            stale = engine.insert(name, rows["key"][rows["stale"]])
-            engine.make_room(stale=len(stale))
-            queue = engine.state.stale
-            queue.sizes[USED] += len(stale)
-            queue.filled()[queue.sizes[USED] - len(stale) :] = stale
-        restore_rows(engine, name, rows)
+            yield {path: memory[path].rows.take(rows[start : start + _SNAPSHOT_ROWS])}

@@ -1,23 +1,28 @@
-"""The engine as its callers see it. Replay, evaluation and live workers all run this one."""
+"""The engine as its callers see it. Replay, evaluation and live workers all use this one class."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from streamproc.engine.containers import Buffer, Table, insert_all
-from streamproc.engine.keys import SECRET_BYTES, shard_of
-from streamproc.engine.likes.batches import Posted, take_steps
-from streamproc.engine.lists import Listed, best, contenders, find_listed, ranking
+from streamproc.core.containers import USED
+from streamproc.core.keys import SECRET_BYTES
+from streamproc.core.memory import Memory
+from streamproc.core.state import SIGNALS, VOTES
+from streamproc.engine import changes, restoring
+from streamproc.engine.changes import Arrays, Changes, Notes
+from streamproc.engine.lists import Listed, best, listed, ranking
 from streamproc.engine.loop import KEYED, apply_events, key_events
-from streamproc.engine.notices import records_of
-from streamproc.engine.profiles import profiles_of
-from streamproc.engine.state import PREDICTED, SIGNALS, VOTES, State, new_state
+from streamproc.engine.records import names_of, take_records
+from streamproc.engine.state import new_state
 from streamproc.events.records import ItemRecord, Profile, Ranking
 from streamproc.events.table import Events, concatenate
 from streamproc.events.times import NEVER
 from streamproc.jit import Array
+from streamproc.likes.learn import compile_likes, take_steps
+from streamproc.likes.records import Posted, posted_of
 from streamproc.settings import Rules
+from streamproc.votes.records import profiles_of, spread_of
 
 
 class Counts(NamedTuple):
@@ -29,7 +34,18 @@ class Counts(NamedTuple):
     opened: int
     predicted: int
     undated: int  # predicted, but kept off the lists because the site sends posts and this item had none
+    open_items: int
+    profiled: int  # voters with evidence
     late_ages: list[int]  # late votes whose age was 1 to 2 horizons, 2 to 4, and so on
+
+
+class StreamState(NamedTuple):
+    """What an engine has made of the stream as a whole. It is the same on every shard."""
+
+    now: int = -NEVER
+    posts_seen: bool = False
+    votes_seen: bool = False
+    likes_seen: bool = False
 
 
 class Engine:
@@ -37,17 +53,14 @@ class Engine:
 
     def __init__(self, rules: Rules, secret: bytes = bytes(SECRET_BYTES), shards: int = 1) -> None:
         self.rules = rules
-        self.state: State = new_state(rules, secret, shards)
-        self.item_names: tuple[dict[int, str], ...] = ({}, {})  # by signal: the ids of open, predicted items
-        self.labels: dict[int, str] = {}  # the names of venues and categories
-        self.new_item_names: dict[int, str] = {}  # of each, those that a store has yet to take
-        self.new_labels: dict[int, str] = {}
-        self.on_posts: Callable[[Posted], None] | None = None  # is shown the features of each predicted post
+        self._memory = Memory(new_state(rules, secret, shards))
+        self._progress = self._memory.state.progress[0]
+        self._on_posts: Callable[[Posted], None] | None = None
 
     @property
     def now(self) -> int:
         """Stream time."""
-        return int(self.state.progress["now"][0])
+        return int(self._progress["now"])
 
     def apply(self, events: Events) -> list[ItemRecord]:
         """Apply events that are in time order. Stream time follows them."""
@@ -61,49 +74,25 @@ class Engine:
     def key(self, events: Events) -> Array:
         """Hash the events' ids, and mark the items of which this engine knows nothing."""
         keyed = np.zeros(len(events.rows), KEYED)
-        key_events(self.state, _plain(events), keyed)
+        key_events(self._memory.state, _plain(events), keyed)
         return keyed
 
     def apply_keyed(self, events: Events, keyed: Array, clock: Array) -> list[ItemRecord]:
         """Apply events in the order given. `clock` has the stream time before each, and after the last."""
-        events = _plain(events)
-        self.run(apply_events, events, keyed, clock, np.zeros(1, np.int64))
-        labels = self.state.new_labels.drain()
-        if len(labels):
-            named = _names(events, labels)
-            self.labels |= named
-            self.new_labels |= named
-        take_steps(self, events)
-        notices = self.state.notices.drain()
-        if not len(notices):
-            return []
-        firsts, endings = notices.compress(notices["span"] != 0), notices.compress(notices["kind"] != PREDICTED)
-        named = _names(events, firsts)
-        for key, signal in zip(firsts["key"].tolist(), firsts["signal"].tolist(), strict=True):
-            self.item_names[signal][key] = named[key]
-        if self.state.setup["shared"][0]:
-            self.new_item_names |= named
-        records = records_of(notices, self.item_names, self.labels, self.rules)
-        for key, signal in zip(endings["key"].tolist(), endings["signal"].tolist(), strict=True):
-            del self.item_names[signal][key]
-        return records
+        memory, events = self._memory, _plain(events)
+        memory.run(apply_events, events, keyed, clock, np.zeros(1, np.int64))
+        if len(labels := memory.state.new_labels.drain()):
+            memory.labels |= (named := names_of(events, labels))
+            memory.new_labels |= named
+        if memory.state.likes.steps.sizes[USED]:
+            posts, features = take_steps(memory, events)
+            if self._on_posts:
+                self._on_posts(posted_of(memory, events, posts, features))
+        return take_records(memory, events, self.rules)
 
     def listed(self) -> list[Listed]:
         """Every item that may be on a list now."""
-        self.run(find_listed)
-        found = contenders(self.state.listings.drain(), self.rules.top)
-        signals, keys = found["signal"].tolist(), found["key"].tolist()
-        columns = (
-            (-found["score"]).tolist(),
-            (-found["opened"]).tolist(),
-            [self.item_names[signal][key] for signal, key in zip(signals, keys, strict=True)],
-            map(SIGNALS.__getitem__, signals),
-            map(self.labels.get, found["venue"].tolist()),
-            map(self.labels.get, found["category"].tolist()),
-            found["private"].tolist(),
-            self.shards_of(found["key"]).tolist(),
-        )
-        return list(zip(*columns, strict=True))
+        return listed(self._memory, self.rules.top)
 
     def rankings(self) -> list[Ranking]:
         """The lists that have any items, as they stand: votes first, and the site's before the others."""
@@ -111,42 +100,113 @@ class Engine:
         order = sorted(lists, key=lambda name: (name[0] != SIGNALS[VOTES], name[1] or "", name[2] or ""))
         return [ranking(name, lists[name], self.now) for name in order]
 
-    def profiles(self) -> Iterator[Profile]:
-        """The profile of each voter with evidence, for an engine that has kept its voters' ids."""
-        namings = self.state.namings.filled()
-        return profiles_of(self.state, _names(concatenate([])._replace(strings=self.state.names.rows), namings))
+    def profiles(self, names: dict[int, str] | None = None) -> Iterator[Profile]:
+        """The profile of each voter with evidence. An engine that has handed over its voters' ids needs `names`."""
+        state = self._memory.state
+        if names is None:
+            names = names_of(concatenate([])._replace(strings=state.names.rows), state.namings.filled())
+        return profiles_of(state, names)
+
+    def spread(self) -> list[int]:
+        """How many voters have a pi_conformer in each twentieth of its range."""
+        return spread_of(self._memory.state)
 
     def counts(self) -> Counts:
         """What this engine has seen."""
-        progress = self.state.progress[0]
-        counts = Counts(*(progress[name].tolist() for name in Counts._fields))
-        return counts if progress["posts_seen"] else counts._replace(undated=0)
+        counts = Counts(*(self._progress[name].tolist() for name in Counts._fields))
+        return counts if self._progress["posts_seen"] else counts._replace(undated=0)
 
-    def shards_of(self, keys: Array) -> Array:
-        """The shard of each item."""
-        return np.asarray(shard_of(keys, len(self.state.owned)))  # type: ignore[arg-type]
+    # For an evaluation.
 
-    def run(self, kernel: Callable[..., bool], *arguments: object) -> None:
-        """Call a kernel on the state until it has had all the room it asks for."""
-        while not kernel(self.state, *arguments):
-            self.make_room()
+    def keep_inputs(self, on_posts: Callable[[Posted], None]) -> None:
+        """From now on, keep the ballots behind each record of votes, and show each predicted post's features."""
+        self._memory.state.setup["keeps_ballots"], self._on_posts = True, on_posts
 
-    def make_room(self, **more: int) -> None:
-        """Grow every container that is short, and those named by at least so many rows."""
-        grown: dict[str, Any] = {}
-        for name, held in zip(State._fields, self.state, strict=True):
-            if isinstance(held, Buffer | Table) and (larger := held.with_room(more.get(name, 0))) is not held:
-                grown[name] = larger
-        if grown:
-            self.state = self.state._replace(**grown)
-        self.state.alarm[0] = False
+    def kept_ballots(self) -> Array:
+        """The ballots that stood at each prediction and outcome of votes, one record after another."""
+        return self._memory.state.kept_ballots.filled()
 
-    def insert(self, table: str, keys: Array) -> Array:
-        """The rows of these keys in one of the state's tables, added where they are missing."""
-        self.make_room(**{table: len(keys)})
-        rows = np.empty(len(keys), np.int64)
-        insert_all(getattr(self.state, table), np.array(keys), rows)
-        return rows
+    # For an engine that shares a store with others.
+
+    def share(self, stream: StreamState, history_end: int = -NEVER) -> None:
+        """Go on from this point of the stream, and keep changes and lessons for `take_changes`."""
+        self._memory.state.setup["shared"], self._memory.state.setup["history_end"] = True, history_end
+        for name, value in stream._asdict().items():
+            self._progress[name] = value
+
+    def own(self, shards: Array | list[bool]) -> None:
+        """Say, shard by shard, whether its events are applied here."""
+        self._memory.state.owned[:] = shards
+
+    def stream_state(self) -> StreamState:
+        """What `share` needs in order to go on from here."""
+        return StreamState(*(self._progress[name].item() for name in StreamState._fields))
+
+    def mark_closed(self, keys: Array) -> None:
+        """Tell the engine which of the items that it does not know have closed."""
+        self._memory.insert("closed", keys)
+
+    def next_deadline(self) -> int:
+        """No open item settles before this time. There must be an open item."""
+        return int(self._memory.state.due.rows["ts"][0])
+
+    def has_lessons(self) -> bool:
+        """Whether items that got no record have taught something since the changes were last taken."""
+        return bool(self._memory.state.votes.lessons.sizes[USED])
+
+    def learned_rows(self) -> int:
+        """The size of a snapshot."""
+        return sum(int(self._memory[path].sizes[USED]) for path in changes.LEARNED_TABLES)
+
+    def set_journal_position(self, position: int) -> None:
+        """Say where in the journal the next notes will go, at the earliest."""
+        self._progress["entry"] = position
+
+    def oldest_journal_position(self) -> int:
+        """No entry of the journal before this one mentions an open item."""
+        items = self._memory.state.items.rows[: self._memory.state.items.sizes[USED]]
+        return int(items["entry"].min(where=items["key"] != 0, initial=self._progress["entry"]))
+
+    def take_changes(self, *, everything: bool = False) -> Changes:
+        """The changes since the last call, valid until the engine runs again; or all, from one that has run alone."""
+        return (changes.take_everything if everything else changes.take_changes)(self._memory)
+
+    def snapshot(self) -> Iterator[Arrays]:
+        """Copies of all that has been learned, in pieces. The engine must not run until the last is taken."""
+        return changes.snapshot(self._memory)
+
+    def learn(self, lessons: Arrays) -> None:
+        """Learn the lessons in another engine's changes."""
+        restoring.learn(self._memory, lessons)
+
+    def restore_snapshot(self, piece: Arrays) -> None:
+        """Take in one piece of a snapshot, before any lesson."""
+        restoring.restore_snapshot(self._memory, piece)
+
+    def restore_items(self, journal: Iterable[tuple[int, Notes]], restrictions: Array, labels: dict[int, str]) -> None:
+        """Take in the open items, hides and bans of the owned shards. The journal's entries come oldest first."""
+        restoring.restore_items(self._memory, journal)
+        owned = self._memory.state.owned[restrictions["shard"]]
+        restoring.restore_rows(self._memory, "restrictions", restrictions.compress(owned))
+        self._memory.labels = labels
+
+
+def compile_kernels(*, likes: bool = False) -> None:
+    """Compile, or load from the cache, every kernel that a worker calls for votes, or else for likes."""
+    engine, no_rows = Engine(Rules()), np.empty(0, np.int64)
+    memory = engine._memory  # noqa: SLF001
+    if likes:
+        compile_likes(memory)
+        return
+    engine.finish()
+    engine.listed()
+    engine.spread()
+    engine.learn({"votes.lessons": memory.state.votes.lessons.rows[:0]})
+    for table in ("items", "restrictions", "closed", "votes.cases", "voters", "votes.venues"):
+        memory.insert(table, no_rows)
+    restoring.reopen_contests(memory.state, no_rows)
+    memory.run(restoring.restore_ballots, memory.state.changed_ballots.rows[:0], np.zeros(1, np.int64))
+    memory.make_room({"items": 1 << 12})
 
 
 def _plain(events: Events) -> Events:
@@ -154,7 +214,3 @@ def _plain(events: Events) -> Events:
     if all(array.flags.carray for array in events):
         return events
     return Events._make(np.require(array, requirements=["C", "A", "W"]) for array in events)
-
-
-def _names(events: Events, rows: Array) -> dict[int, str]:
-    return dict(zip(rows["key"].tolist(), map(bytes.decode, events.texts(rows["span"])), strict=True))

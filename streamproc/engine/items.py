@@ -1,15 +1,28 @@
 """An item's life: opening, being described, and the end of each contest."""
 
-from streamproc.engine.ballots import find_ballot, note_ballot, release_block, room_for, set_value, witness_ballots
-from streamproc.engine.containers import USED, extend, find, insert, remove, reserve
-from streamproc.engine.deadlines import deadline, drop_soonest, schedule
-from streamproc.engine.keys import key_of, subkey
-from streamproc.engine.learning import teach_tally
-from streamproc.engine.likes.steps import item_step, like_step
-from streamproc.engine.state import CLOSED, EXPIRED, LIKES, OPEN, PREDICTED, SETTLED, UNUSED, VOTES, State
+from streamproc.core.ballots import SMALLEST_BLOCK, find_ballot, keep_ballots, note_ballot, release_block, set_value
+from streamproc.core.containers import USED, extend, find, insert, remove, reserve
+from streamproc.core.deadlines import deadline, drop_soonest, schedule
+from streamproc.core.keys import key_of, subkey
+from streamproc.core.state import CLOSED, EXPIRED, LIKES, OPEN, PREDICTED, SETTLED, UNUSED, VOTES, State
 from streamproc.events.table import SIZE_MASK
 from streamproc.events.times import NEVER
 from streamproc.jit import Array, Record, compiled
+from streamproc.likes.steps import item_step, like_step
+from streamproc.votes.learn import teach_tally
+
+
+@compiled
+def room_for(state: State, contest: Record) -> bool:
+    """Reserve what the contest needs to take one more ballot, be predicted, and teach."""
+    count, block = contest.ballots + 1, 2 * contest.size + SMALLEST_BLOCK
+    return (
+        (count <= contest.size or (reserve(state.ballots, block) and reserve(state.ballot_slots, 2 * block)))
+        and reserve(state.votes.lesson_ballots, count)
+        and reserve(state.votes.stale, count)
+        and reserve(state.votes.pulls, count)
+        and (not state.setup[0].keeps_ballots or reserve(state.kept_ballots, count))
+    )
 
 
 @compiled
@@ -33,14 +46,14 @@ def note_item(state: State, row: int) -> None:
 
 
 @compiled
-def new_notice(state: State, item: Record, contest: Record, signal: int, kind: int, ts: int) -> Record:
+def new_record(state: State, item: Record, contest: Record, signal: int, kind: int, ts: int) -> Record:
     """Begin a record about a contest."""
-    notice = state.notices.rows[extend(state.notices, 1)]
-    notice.key, notice.venue_key, notice.signal, notice.kind, notice.ts = item.key, item.venue, signal, kind, ts
-    notice.revision, notice.up, notice.down, notice.span = contest.revision, contest.up, contest.down, 0
-    if state.setup[0].witnessing and signal == VOTES and kind in (PREDICTED, SETTLED):
-        witness_ballots(state, contest)
-    return notice
+    record = state.records.rows[extend(state.records, 1)]
+    record.key, record.venue_key, record.signal, record.kind, record.ts = item.key, item.venue, signal, kind, ts
+    record.revision, record.up, record.down, record.span = contest.revision, contest.up, contest.down, 0
+    if state.setup[0].keeps_ballots and signal == VOTES and kind in (PREDICTED, SETTLED):
+        keep_ballots(state, contest)
+    return record
 
 
 @compiled
@@ -73,13 +86,13 @@ def open_item(state: State, key: int, ts: int) -> int:
 def close_item(state: State, key: int, opened: int) -> None:
     """Remember of an item only that it must not open again."""
     state.closed.rows[insert(state.closed, key)].opened = opened
-    switch = state.switches.rows[find(state.switches, key)]
+    restriction = state.restrictions.rows[find(state.restrictions, key)]
     if state.setup[0].shared:
         state.closures.rows[extend(state.closures, 1)].key = key
-        if switch.key:
-            switch.value = -1
-            state.changed_switches.rows[extend(state.changed_switches, 1)] = switch
-    remove(state.switches, key)
+        if restriction.key:
+            restriction.value = -1
+            state.changed_restrictions.rows[extend(state.changed_restrictions, 1)] = restriction
+    remove(state.restrictions, key)
 
 
 @compiled
@@ -87,11 +100,11 @@ def end_contest(state: State, row: int, signal: int, kind: int, ts: int) -> None
     """Settle or withdraw an open contest. It needs `room_for` the contest; `retire` comes after."""
     item, contest = state.items.rows[row], contest_of(state, row, signal)
     if contest.revisions:
-        new_notice(state, item, contest, signal, kind, ts)
+        new_record(state, item, contest, signal, kind, ts)
     if signal == VOTES:
         teach_tally(state, item, contest, kind)
         for revision in range(contest.revision + 1 if contest.revisions else 0):
-            remove(state.cases, subkey(item.key, revision))
+            remove(state.votes.cases, subkey(item.key, revision))
     elif contest.enrolled:
         item_step(state, kind, item, contest, ts)
     release_block(state, contest.block, contest.size)
@@ -135,7 +148,7 @@ def room_for_both(state: State, row: int) -> bool:
     """Reserve what it takes to end both of an item's contests."""
     votes, likes = contest_of(state, row, VOTES), contest_of(state, row, LIKES)
     both = votes.ballots + likes.ballots
-    return room_for(state, votes) and room_for(state, likes) and reserve(state.lesson_ballots, both)
+    return room_for(state, votes) and room_for(state, likes) and reserve(state.votes.lesson_ballots, both)
 
 
 @compiled

@@ -6,15 +6,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from streamproc.engine.ballots import room_for
-from streamproc.engine.containers import USED, extend, reserve
+from streamproc.core.containers import USED, extend, reserve
+from streamproc.core.memory import Memory
+from streamproc.core.records import DECIMALS
+from streamproc.core.state import SIGNALS, VOTES, State
+from streamproc.engine.items import room_for
 from streamproc.engine.moderation import is_hidden
-from streamproc.engine.notices import DECIMALS
-from streamproc.engine.predicting import rescore_likes, rescore_votes
-from streamproc.engine.state import VOTES, State
 from streamproc.events.records import Ranked, Ranking, Signal
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array, kernel
+from streamproc.likes.predict import rescore_likes
+from streamproc.votes.predict import rescore_votes
 
 ListName: TypeAlias = tuple[Signal, str | None, str | None]  # the signal, then a venue or a category or neither
 # An item that may be on lists: minus its score, minus its opening time, its id, and then its signal, venue, category,
@@ -23,7 +25,7 @@ Listed: TypeAlias = tuple[float, int, str, Signal, str | None, str | None, bool,
 
 
 @kernel
-def find_listed(state: State) -> bool:
+def _find_listed(state: State) -> bool:
     """Fill `listings` with every contest that may be on a list now. False asks for room."""
     setup, progress = state.setup[0], state.progress[0]
     state.listings.sizes[USED] = 0
@@ -42,7 +44,7 @@ def find_listed(state: State) -> bool:
             if not room_for(state, contest):
                 return False
             if signal == VOTES:
-                rescore_votes(state, item, contest, state.notices.rows[state.notices.sizes[USED]])
+                rescore_votes(state, item, contest, state.records.rows[state.records.sizes[USED]])
         if signal != VOTES:
             rescore_likes(state, item, contest)
         listing = state.listings.rows[extend(state.listings, 1)]
@@ -51,7 +53,7 @@ def find_listed(state: State) -> bool:
     return True
 
 
-def contenders(listings: Array, top: int) -> Array:
+def _contenders(listings: Array, top: int) -> Array:
     """The listings with their scores rounded, less those that `top` others on the very same lists outscore."""
     listings["score"] = listings["score"].round(DECIMALS)
     lists = listings["venue"] + listings["category"] * 3 + listings["signal"] * 2 + listings["private"]  # a hash
@@ -81,3 +83,21 @@ def ranking(name: ListName, members: list[Listed], now: int) -> Ranking:
     """The record of one list."""
     items = [Ranked(rank, entry[2], 0.0 - entry[0]) for rank, entry in enumerate(members, 1)]
     return Ranking(signal=name[0], venue=name[1], category=name[2], ts=now // MILLISECOND, items=items)
+
+
+def listed(memory: Memory, top: int) -> list[Listed]:
+    """Every item that may be on a list now."""
+    memory.run(_find_listed)
+    found = _contenders(memory.state.listings.drain(), top)
+    signals, keys = found["signal"].tolist(), found["key"].tolist()
+    columns = (
+        (-found["score"]).tolist(),
+        (-found["opened"]).tolist(),
+        [memory.item_names[signal][key] for signal, key in zip(signals, keys, strict=True)],
+        map(SIGNALS.__getitem__, signals),
+        map(memory.labels.get, found["venue"].tolist()),
+        map(memory.labels.get, found["category"].tolist()),
+        found["private"].tolist(),
+        memory.shards_of(found["key"]).tolist(),
+    )
+    return list(zip(*columns, strict=True))

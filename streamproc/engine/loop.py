@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from streamproc.engine.casting import cast, enrol_earlier_posts, post
-from streamproc.engine.containers import expect_row, expect_slot, find
+from streamproc.core.containers import expect_row, expect_slot, find
+from streamproc.core.keys import key_of, shard_of
+from streamproc.core.state import CHECKED_IN, FOLLOWED, LIKES, VOTES, State, fields
+from streamproc.engine.counting import enrol_earlier_posts, post, vote_or_like
 from streamproc.engine.items import advance
-from streamproc.engine.keys import key_of, shard_of
-from streamproc.engine.likes.steps import user_step
 from streamproc.engine.moderation import ban, delete, forget, hide
-from streamproc.engine.state import CHECKED_IN, FOLLOWED, LIKES, VOTES, State, fields
 from streamproc.events.table import Events
 from streamproc.events.types import BAN, CHECKIN, DELETE, FOLLOW, FORGET, HIDE, LIKE, POST, VOTE
 from streamproc.jit import Array, Record, compiled, kernel, prefetch, prefetch_all
+from streamproc.likes.steps import user_step
 
 # For each event: its keys, whether this worker applies it, and whether its item is new here.
 KEYED = np.dtype(fields(i8="item user", b1="mine unknown"), align=True)
@@ -56,7 +56,7 @@ def _expect(state: State, keyed: Array, at: int) -> None:
 def _apply(state: State, events: Events, event: Record, keys: Record) -> bool:
     progress = state.progress[0]
     if event.kind == VOTE or event.kind == LIKE:
-        if not cast(state, VOTES if event.kind == VOTE else LIKES, events, event, keys.item, keys.user):
+        if not vote_or_like(state, VOTES if event.kind == VOTE else LIKES, events, event, keys.item, keys.user):
             return False
         progress.votes += event.kind == VOTE
         progress.likes += event.kind == LIKE
@@ -70,13 +70,15 @@ def _apply(state: State, events: Events, event: Record, keys: Record) -> bool:
         return ban(state, keys.user, event.ts, event.value)
     elif event.kind == FORGET:
         forget(state, keys.user, event.ts)
-    else:
+    elif event.kind == FOLLOW or event.kind == CHECKIN:
         setup, detail = state.setup[0], events.details[event.detail]
         followee = key_of(setup.secret, events.strings, detail.followee)
         venue = key_of(setup.secret, events.strings, detail.venue)
         if event.kind != CHECKIN or event.ts > setup.history_end:  # a repeated check-in cannot be told from a new one
             kind = CHECKED_IN if event.kind == CHECKIN else FOLLOWED
             user_step(state, kind, keys.user, followee, venue, event.value, event.ts)
+    else:
+        raise NotImplementedError("this type of event needs a branch in engine/loop.py")
     return True
 
 

@@ -1,8 +1,10 @@
 """Deleting and hiding items, and banning and forgetting users."""
 
-from streamproc.engine.ballots import ballots_of
-from streamproc.engine.containers import MARGIN, USED, extend, find, insert, reserve
-from streamproc.engine.deadlines import deadline
+from streamproc.core.ballots import ballots_of, supersedes
+from streamproc.core.containers import MARGIN, USED, extend, find, insert, reserve
+from streamproc.core.deadlines import deadline
+from streamproc.core.keys import shard_of, subkey
+from streamproc.core.state import CLOSED, DELETED, LIKES, OPEN, UNUSED, State
 from streamproc.engine.items import (
     close_item,
     contest_of,
@@ -12,60 +14,52 @@ from streamproc.engine.items import (
     room_for_both,
     void_ballot,
 )
-from streamproc.engine.keys import shard_of, subkey
-from streamproc.engine.learning import teach_erasure
-from streamproc.engine.likes.steps import forget_step
-from streamproc.engine.state import CLOSED, DELETED, LIKES, OPEN, UNUSED, State
 from streamproc.events.times import NEVER
 from streamproc.jit import Record, compiled
+from streamproc.likes.steps import forget_step
+from streamproc.votes.learn import teach_erasure
 
 
 @compiled
-def supersedes(ts: int, value: int, held: Record) -> bool:
-    """The latest time wins, and at equal times the lowest value."""
-    return bool(ts > held.ts or (ts == held.ts and value < held.value))
+def _would_change(state: State, key: int, ts: int, value: int) -> bool:
+    row = find(state.restrictions, key)
+    return row == 0 or supersedes(ts, value, state.restrictions.rows[row])
 
 
 @compiled
-def _would_flip(state: State, key: int, ts: int, value: int) -> bool:
-    row = find(state.switches, key)
-    return row == 0 or supersedes(ts, value, state.switches.rows[row])
-
-
-@compiled
-def _flip(state: State, key: int, shard: int, ts: int, value: int) -> None:
-    if _would_flip(state, key, ts, value):
-        is_new = find(state.switches, key) == 0
-        switch = state.switches.rows[insert(state.switches, key)]
+def _restrict(state: State, key: int, shard: int, ts: int, value: int) -> None:
+    if _would_change(state, key, ts, value):
+        is_new = find(state.restrictions, key) == 0
+        restriction = state.restrictions.rows[insert(state.restrictions, key)]
         if is_new:
-            switch.void_until = -NEVER
-        elif switch.value:
-            switch.void_until = ts
-        switch.shard, switch.ts, switch.value = shard, ts, value
+            restriction.void_until = -NEVER
+        elif restriction.value:
+            restriction.void_until = ts
+        restriction.shard, restriction.ts, restriction.value = shard, ts, value
         if state.setup[0].shared:
-            state.changed_switches.rows[extend(state.changed_switches, 1)] = switch
+            state.changed_restrictions.rows[extend(state.changed_restrictions, 1)] = restriction
 
 
 @compiled
 def is_banned(state: State, item: int, user: int, ts: int) -> bool:
     """Whether a ballot cast at this time is void, even if it arrives after the ban was lifted."""
-    if state.switches.sizes[USED] == 1:
+    if state.restrictions.sizes[USED] == 1:
         return False
-    row = find(state.switches, subkey(user, shard_of(item, state.setup[0].shards)))
-    return bool(row and (state.switches.rows[row].value or ts < state.switches.rows[row].void_until))
+    row = find(state.restrictions, subkey(user, shard_of(item, state.setup[0].shards)))
+    return bool(row and (state.restrictions.rows[row].value or ts < state.restrictions.rows[row].void_until))
 
 
 @compiled
 def is_hidden(state: State, item: int) -> bool:
     """Whether the item must stay off the lists."""
-    return bool(state.switches.rows[find(state.switches, item)].value)
+    return bool(state.restrictions.rows[find(state.restrictions, item)].value)
 
 
 @compiled
 def hide(state: State, item: int, ts: int, value: int) -> None:
     """Hide or show an item, which need not have opened yet."""
     if not find(state.closed, item):
-        _flip(state, item, shard_of(item, state.setup[0].shards), ts, value)
+        _restrict(state, item, shard_of(item, state.setup[0].shards), ts, value)
 
 
 @compiled
@@ -131,7 +125,7 @@ def _lay_trails(state: State) -> bool:
 def ban(state: State, user: int, ts: int, value: int) -> bool:
     """Ban a user from the owned shards, or lift the ban. False asks for room, and a repeat goes on from there."""
     shards, progress, voter = state.setup[0].shards, state.progress[0], find(state.voters, user)
-    if not (reserve(state.switches, shards) and reserve(state.changed_switches, shards)):
+    if not (reserve(state.restrictions, shards) and reserve(state.changed_restrictions, shards)):
         return False
     if value and voter:
         if not (progress.trail_whole or _lay_trails(state)):
@@ -142,10 +136,10 @@ def ban(state: State, user: int, ts: int, value: int) -> bool:
                 return False
             step = state.trails.rows[at]
             shard = shard_of(state.items.rows[step.item].key, shards)
-            if _would_flip(state, subkey(user, shard), ts, value):
+            if _would_change(state, subkey(user, shard), ts, value):
                 void_ballot(state, step.item, user, ts)
             at -= step.back
     for shard in range(shards):
         if state.owned[shard]:
-            _flip(state, subkey(user, shard), shard, ts, value)
+            _restrict(state, subkey(user, shard), shard, ts, value)
     return True

@@ -1,11 +1,99 @@
-"""The compiled steps of reopening items from a journal."""
+"""Making an engine again from what a store has kept."""
 
-from streamproc.engine.ballots import add_ballot, find_ballot, room_for, set_value
-from streamproc.engine.containers import expect_row, expect_slot, find, insert
-from streamproc.engine.deadlines import schedule
-from streamproc.engine.items import contest_of
-from streamproc.engine.state import OPEN, State
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from streamproc.core.ballots import add_ballot, find_ballot, set_value
+from streamproc.core.containers import USED, expect_row, expect_slot, find, insert
+from streamproc.core.deadlines import schedule
+from streamproc.core.memory import Memory
+from streamproc.core.state import OPEN, VOTES, State
+from streamproc.engine.changes import CASES, LESSON_BUFFERS, NOTE_TYPES, SITES, Arrays, Notes, copy_fields
+from streamproc.engine.items import contest_of, room_for
+from streamproc.events.table import join_rows
 from streamproc.jit import Array, kernel
+from streamproc.likes import learn as likes
+from streamproc.votes import learn as votes
+
+
+def learn(memory: Memory, lessons: Arrays) -> None:
+    """Learn the lessons that an engine gave in one set of changes."""
+    learners: dict[str, Callable[..., None]] = {"votes": votes.learn, "likes": likes.learn}
+    for signal, learner in learners.items():
+        if f"{signal}.lessons" in lessons:
+            paths = [path for path in LESSON_BUFFERS if path.startswith(signal)]
+            learner(memory, *(lessons.get(path, memory[path].rows[:0]) for path in paths))
+
+
+def restore_snapshot(memory: Memory, piece: Arrays) -> None:
+    """Give a new engine one piece of a snapshot."""
+    progress = memory.state.progress
+    for path, rows in piece.items():
+        if path in SITES:
+            memory[path][: len(rows)] = rows
+            continue
+        if path == "voters":
+            rows["trail"] = 0
+            progress["profiled"] += np.count_nonzero(rows["evidence"])
+            progress["fresh_evidence"] = progress["profiled"]
+            progress["lean_sum"] += rows["lean"].sum(dtype=np.float64)
+            memory.append("votes.stale", memory.insert(path, rows["key"][rows["stale"]]))
+        restore_rows(memory, path, rows)
+
+
+def restore_rows(memory: Memory, table: str, saved: Array) -> None:
+    """Put whole rows in one of the state's tables."""
+    rows, whole = memory.insert(table, saved["key"]), np.dtype((np.void, saved.itemsize))
+    memory[table].rows.view(whole)[rows] = saved.view(whole)
+
+
+def restore_items(memory: Memory, journal: Iterable[tuple[int, Notes]]) -> None:
+    """Reopen the items of the engine's shards, from the journal's positions and notes, oldest first."""
+    names, entries = dict[int, str](), list[Array]()
+    parts: dict[str, list[Array]] = {name: [] for name in NOTE_TYPES}
+    for position, notes in journal:
+        names |= notes.names
+        owned = {name: _owned_rows(memory, rows) for name, rows in notes.arrays.items()}
+        entries.append(np.full(len(owned.get("items", ())), position))
+        for name, rows in owned.items():
+            parts[name].append(rows)
+    ballots = parts.pop("ballots")  # too many to copy into one array
+    noted = {name: join_rows(held, NOTE_TYPES[name]) for name, held in parts.items()}
+    still_open = ~np.isin(noted["items"]["key"], noted["closures"]["key"])
+    items = noted["items"].compress(still_open)
+    if not len(items):
+        return
+    rows = memory.insert("items", items["key"])
+    memory.make_room({"contests": 2 * len(items) + 2, "due": 2 * len(items)})
+    state = memory.state
+    copy_fields(items, state.items.rows, rows)
+    state.items.rows["entry"][rows[::-1]] = np.concatenate(entries)[still_open][::-1]  # the earliest is written last
+    state.contests.sizes[USED] = 2 * state.items.sizes[USED]
+    state.contests.rows["stage"][2 * rows + VOTES] = OPEN
+
+    contests = noted["contests"].compress(np.isin(noted["contests"]["item"], items["key"]))
+    numbers = 2 * memory.insert("items", contests["item"]) + contests["signal"]
+    copy_fields(contests, memory.state.contests.rows, numbers)
+    reopen_contests(memory.state, np.unique(rows))
+    for part in ballots:
+        memory.run(restore_ballots, part, np.zeros(1, np.int64))
+    predicted = contests.compress(memory.state.contests.rows["revisions"][numbers] != 0)
+    for key, signal in zip(predicted["item"].tolist(), predicted["signal"].tolist(), strict=True):
+        memory.item_names[signal][key] = names[key]
+    running = contests.compress(memory.state.contests.rows["stage"][numbers] == OPEN)
+    for signal, name in enumerate(CASES):
+        wanted = np.isin(noted[name]["item"], running["item"][running["signal"] == signal])
+        restore_rows(memory, name, noted[name].compress(wanted))
+    scores = noted["likes.scores"].compress(np.isin(noted["likes.scores"]["key"], memory.state.likes.cases.rows["key"]))
+    rows = memory.insert("likes.cases", scores["key"])
+    copy_fields(scores, memory.state.likes.cases.rows, rows)
+
+
+def _owned_rows(memory: Memory, rows: Array) -> Array:
+    """Those of these notes whose items are in the engine's shards."""
+    keys = rows["item" if "item" in (rows.dtype.names or ()) else "key"]
+    return rows if memory.state.owned.all() else rows.compress(memory.state.owned[memory.shards_of(keys)])
 
 
 @kernel

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from streamproc.engine.engine import Counts, Engine
-from streamproc.engine.likes.batches import Posted
+from streamproc.engine import Counts, Engine, Posted
 from streamproc.evaluation.votes.ballots import Moment, Poll
 from streamproc.events.records import (
     ItemRecord,
@@ -16,9 +15,9 @@ from streamproc.events.records import (
 from streamproc.events.table import Events
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array
-from streamproc.models.likes.layout import FEATURES
-from streamproc.models.popularity import popularity
+from streamproc.likes.features import FEATURES
 from streamproc.settings import Rules
+from streamproc.votes.models.popularity import popularity
 
 _CATEGORY_MEDIAN = FEATURES.index(("user/cat", "likes_median"))
 
@@ -78,10 +77,9 @@ def replay_history(log: Iterable[Events], rules: Rules) -> tuple[VoteHistory, Li
     """Run the engine. Items still open at the last event, and withdrawn ones, are not among the settled."""
     engine = Engine(rules)
     posted: list[Posted] = []
-    engine.on_posts = posted.append
-    engine.state.setup["witnessing"] = True
+    engine.keep_inputs(posted.append)
     records = [record for events in log for record in engine.apply(events)]
-    votes = _vote_history(records, engine.state.witnessed.filled(), engine.counts(), rules.horizon)
+    votes = _vote_history(records, engine.kept_ballots(), engine.counts(), rules.horizon)
     return votes, _like_history(records, posted)
 
 

@@ -19,7 +19,7 @@ SIZE_MASK = (1 << SIZE_BITS) - 1
 
 # `detail` is the event's row in `details`, or -1: most votes and likes have none.
 ROW = np.dtype([("ts", "i8"), ("item", "i8"), ("user", "i8"), ("detail", "i4"), ("kind", "i2"), ("value", "i2")])
-DETAIL = np.dtype([(name, "i8") for name in DETAIL_FIELDS])
+DETAIL = np.dtype([(name, np.dtype("i8", metadata={"default": ABSENT[FORMS[name]]})) for name in DETAIL_FIELDS])
 BLANK_DETAIL = np.array([tuple(ABSENT[FORMS[name]] for name in DETAIL_FIELDS)], DETAIL)
 ROW_SPANS = tuple(name for name in SPAN_FIELDS if name in ROW_FIELDS)
 DETAIL_SPANS = tuple(name for name in SPAN_FIELDS if name in DETAIL_FIELDS)
@@ -79,7 +79,9 @@ class Events(NamedTuple):
     def objects(self) -> Iterator[Event]:
         """Each event as its type, with times in microseconds."""
         groups = self.rows["kind"] * 2 + (self.rows["detail"] >= 0)
-        made = {group: self.take(np.flatnonzero(groups == group))._alike() for group in np.unique(groups).tolist()}
+        made = {
+            group: Events._alike(self.take(np.flatnonzero(groups == group))) for group in np.unique(groups).tolist()
+        }
         return map(next, map(made.__getitem__, groups.tolist()))
 
     def _alike(self) -> Iterator[Event]:

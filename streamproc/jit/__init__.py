@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from streamproc.jit.caching import cache_on_disk
+from streamproc.jit.interpreting import interpreted
 from streamproc.jit.linking import LinkOnlyCompiler
 from streamproc.jit.references import by_reference
 
@@ -27,6 +28,8 @@ def kernel(function: Function) -> Function:
 
     An argument that is a named tuple of flat arrays, or of such tuples, is passed by reference.
     """
+    if numba.config.DISABLE_JIT:
+        return cast(Function, interpreted(function))
     dispatcher = numba.njit(**_OPTIONS)(function)
     cache_on_disk(dispatcher)
 
@@ -47,6 +50,14 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
 
 
+def wrapped(number: int) -> int:
+    """A number cut to 64 bits, as compiled arithmetic leaves it anyway."""
+    return (number + 2**63) % 2**64 - 2**63
+
+
+numba.extending.overload(wrapped, jit_options=_OPTIONS)(lambda number: lambda number: number)
+
+
 def _prefetcher(most_bytes: int) -> Callable[[Array, int], None]:
     def declare(_typing: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, values: Any) -> None:
@@ -60,7 +71,7 @@ def _prefetcher(most_bytes: int) -> Callable[[Array, int], None]:
 
         return numba.types.void(array, numba.types.int64), generate
 
-    return cast(Callable[[Array, int], None], numba.extending.intrinsic(declare))
+    return (lambda _array, _index: None) if numba.config.DISABLE_JIT else numba.extending.intrinsic(declare)
 
 
 # `prefetch(array, index)` starts loading the first fields of a row that will be needed soon; `prefetch_all`, all.

@@ -1,6 +1,6 @@
 """Which horizon suits a log, for `replay` and `evaluate` alike."""
 
-from streamproc.engine.engine import Counts
+from streamproc.engine import Counts
 
 IN_TIME = 0.9  # the share of votes that a horizon should take in
 

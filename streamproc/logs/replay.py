@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from streamproc.engine.engine import Engine
+from streamproc.engine import Engine
 from streamproc.events.records import ItemRecord, Profile, Ranking, Rejection
 from streamproc.logs.output import open_records, require_distinct
 from streamproc.logs.reading import Log, read_logs

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streamproc.engine.engine import Counts
+from streamproc.engine import Counts
 from streamproc.events.records import Ranking
 from streamproc.logs.horizon import best_horizon, votes_within
 from streamproc.settings import Rules

@@ -3,7 +3,7 @@
 -- The first line makes a full server refuse the script before it starts.
 -- ARGV: the meta that the worker expects, its token, then what it claims.
 
-local meta, owners, turns, best, counts, shards, partitions, outbox = unpack(KEYS)
+local meta, owners, own_commits, best, counts, shards, partitions, outbox = unpack(KEYS)
 if redis.call('GET', meta) ~= ARGV[1] then
   return false
 end
@@ -12,15 +12,15 @@ for at = 3, #ARGV do
   redis.call('HSET', owners, ARGV[at], token)
   redis.call('HDEL', best, ARGV[at])
 end
-redis.call('HSET', turns, token, 0)
+redis.call('HSET', own_commits, token, 0)
 
 local owning = {}
 for _, owner in ipairs(redis.call('HVALS', owners)) do
   owning[owner] = true
 end
-for _, worker in ipairs(redis.call('HKEYS', turns)) do
+for _, worker in ipairs(redis.call('HKEYS', own_commits)) do
   if not owning[worker] then
-    redis.call('HDEL', turns, worker)
+    redis.call('HDEL', own_commits, worker)
   end
 end
 redis.call('HINCRBY', counts, 'lists', 1)

@@ -22,7 +22,7 @@ from streamproc.store.connection import Connection
 from streamproc.store.layout import KEYS, Meta, PartitionState, ShardState, decode_partitions, decode_shards
 
 _CLAIM, _NAMING = (files(__package__).joinpath(name).read_text() for name in ("claim.lua", "naming.lua"))
-_CLAIM_KEYS = ("meta", "owners", "turns", "best", "counts", "shards", "partitions", "outbox")
+_CLAIM_KEYS = ("meta", "owners", "own_commits", "best", "counts", "shards", "partitions", "outbox")
 _PATIENCE_SECONDS = 20
 
 
@@ -129,7 +129,7 @@ class Claim:
 
     def _writes(self, commit: Commit, field: str) -> Iterator[tuple[Any, ...]]:
         keys = self._keys
-        yield "HINCRBY", keys["turns"], self._token, 1
+        yield "HINCRBY", keys["own_commits"], self._token, 1
         yield "HINCRBY", keys["counts"], "commits", 1
         for name, blob in (("log", commit.entry), ("lessons", commit.lessons), ("journal", commit.notes)):
             if blob:
@@ -149,7 +149,7 @@ class Claim:
         return [
             ("WATCH", keys["owners"], keys["meta"]),
             ("HMGET", keys["owners"], *self._owns),
-            ("HGET", keys["turns"], self._token),
+            ("HGET", keys["own_commits"], self._token),
         ]
 
     def _owns_all(self, owners: list[bytes | None], own_commits: bytes | None) -> bool:

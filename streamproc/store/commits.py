@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from streamproc.engine.changes import Changes
+from streamproc.engine import Changes
 from streamproc.jit import Array
-from streamproc.store.packing import pack
+from streamproc.store.packing import ENGINE_ARRAYS
 
 
 @dataclass
@@ -46,14 +46,15 @@ class Commit:
     def add_changes(self, changes: Changes) -> None:
         """Add an engine's changes."""
         if changes.notes.arrays:
-            self.notes = pack(*changes.notes)
+            self.notes = ENGINE_ARRAYS.pack(*changes.notes)
         if changes.lessons:
-            self.lessons = pack(changes.lessons)
+            self.lessons = ENGINE_ARRAYS.pack(changes.lessons)
             self.count(lesson_bytes=len(self.lessons) + 16)
-        if len(changes.switches):
-            latest = dict(zip(split(changes.switches["key"]), changes.switches, strict=True))
-            self.set_fields("switches", {key: row.tobytes() for key, row in latest.items() if row["value"] >= 0})
-            self.write_each("HDEL", "switches", (key for key, row in latest.items() if row["value"] < 0))
+        if len(rows := changes.restrictions):
+            latest = {key: rows[at : at + 1] for at, key in enumerate(split(rows["key"]))}
+            kept = {key: ENGINE_ARRAYS.pack({"restrictions": row}) for key, row in latest.items() if row["value"] >= 0}
+            self.set_fields("restrictions", kept)
+            self.write_each("HDEL", "restrictions", latest.keys() - kept.keys())
         self.write_each("SADD", "closed", split(changes.closures))
         self.set_fields("labels", changes.labels)
         self.namings, self.names = changes.namings.tobytes(), changes.names.tobytes()

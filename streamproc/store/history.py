@@ -6,9 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from streamproc.engine.changes import Notes, note_everything, snapshot, take_changes
-from streamproc.engine.engine import Engine
-from streamproc.engine.profiles import spread_of
+from streamproc.engine import Engine, Notes
 from streamproc.errors import StreamprocError
 from streamproc.events.table import SIZE_BITS, SIZE_MASK
 from streamproc.settings import Rules, Services
@@ -16,7 +14,7 @@ from streamproc.store.claims import FencedError, claiming
 from streamproc.store.commits import Commit, split
 from streamproc.store.connection import connect_redis
 from streamproc.store.layout import SHARDS, ShardState, new_meta, read_meta
-from streamproc.store.packing import pack
+from streamproc.store.packing import ENGINE_ARRAYS
 from streamproc.store.removal import remove_state
 from streamproc.store.snapshots import finish_draft, pack_pieces, write_piece
 
@@ -58,21 +56,19 @@ class History:
                 await claim.commit(commit)
 
     def _commits(self, rejected: int, accepted: int) -> Iterator[Commit]:
-        engine, progress = self.engine, self.engine.state.progress[0].copy()
-        closed = engine.state.closed.rows["key"][engine.state.closed.present()]
-        note_everything(engine)
-        changes = take_changes(engine)
+        engine, counts, changes = self.engine, self.engine.counts(), self.engine.take_changes(everything=True)
+        closed = changes.closures
         arrays, names = changes.notes.arrays, list(changes.notes.names.items())
         for name in sorted(arrays, key="items".__ne__):  # the journal is kept from an item's first note on
             for start in range(0, len(arrays[name]), _ROWS):
-                yield Commit(notes=pack({name: arrays[name][start : start + _ROWS]}, {}))
+                yield Commit(notes=ENGINE_ARRAYS.pack({name: arrays[name][start : start + _ROWS]}, {}))
         for start in range(0, len(names), _ROWS):
-            yield Commit(notes=pack({}, dict(names[start : start + _ROWS])))
+            yield Commit(notes=ENGINE_ARRAYS.pack({}, dict(names[start : start + _ROWS])))
         for start in range(0, len(closed), _ROWS):
             commit = Commit()
             commit.write_each("SADD", "closed", split(closed[start : start + _ROWS]))
             yield commit
-        for number, piece in enumerate(pack_pieces(deque(snapshot(engine.state)), 0)):
+        for number, piece in enumerate(pack_pieces(deque(engine.snapshot()), 0)):
             commit = Commit()
             write_piece(commit, piece, first=number == 0)
             yield commit
@@ -88,14 +84,15 @@ class History:
             yield Commit(namings=part.tobytes(), names=text.tobytes())
 
         commit, none = Commit(), namings[:0]
-        commit.add_changes(changes._replace(notes=Notes({}, {}), namings=none, names=none, erasures=none))
+        commit.add_changes(
+            changes._replace(notes=Notes({}, {}), namings=none, names=none, erasures=none, closures=closed[:0])
+        )
         finish_draft(commit, 0, 0)
-        commit.count(events=accepted + rejected, rejected=rejected, late=int(progress["late"]))
-        seen = {name: bool(progress[name]) for name in ("posts_seen", "votes_seen", "likes_seen")}
-        state = ShardState(now=engine.now, **seen)  # type: ignore[arg-type]
-        states = [msgspec.structs.replace(state, open_items=int(progress["open_items"])), *[state] * (SHARDS - 1)]
+        commit.count(events=accepted + rejected, rejected=rejected, late=counts.late)
+        state = ShardState(**engine.stream_state()._asdict())
+        states = [msgspec.structs.replace(state, open_items=counts.open_items), *[state] * (SHARDS - 1)]
         commit.set_fields("shards", dict(enumerate(map(msgspec.json.encode, states))))
-        commit.write("SET", "spread", msgspec.json.encode(spread_of(engine.state)))
+        commit.write("SET", "spread", msgspec.json.encode(engine.spread()))
         meta = msgspec.structs.replace(self._meta, whole=True, history_end=engine.now)
         commit.write("SET", "meta", msgspec.json.encode(meta))
         commit.write("DEL", "owners")

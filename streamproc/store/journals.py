@@ -1,13 +1,12 @@
 """Merging the journal's small entries. On a quiet site each holds one vote, and would cost twice what the vote does."""
 
 from collections import defaultdict
-from typing import Any
 
 from streamproc.events.table import join_rows
 from streamproc.jit import Array
 from streamproc.store.claims import position_id
 from streamproc.store.commits import Commit
-from streamproc.store.packing import pack, unpack
+from streamproc.store.packing import ENGINE_ARRAYS
 
 # Redis frees deleted entries by nodes of 4 KiB. A merged entry is larger, so it shares no node with those it replaces.
 _MERGED_BYTES = 32 << 10
@@ -17,8 +16,7 @@ _FEWEST_ENTRIES = 8
 class JournalTail:
     """The entries that this worker has added to the journal since it last merged them."""
 
-    def __init__(self, types: dict[str, Any]) -> None:
-        self._types = types
+    def __init__(self) -> None:
         self._blobs: list[bytes] = []
         self._positions: list[int] = []  # of those that are committed
 
@@ -39,8 +37,8 @@ class JournalTail:
 
     def _merged(self) -> bytes:
         parts, names = defaultdict[str, list[Array]](list), dict[int, str]()
-        for arrays, named in (unpack(blob, self._types) for blob in self._blobs):
+        for arrays, named in (ENGINE_ARRAYS.unpack(blob) for blob in self._blobs):
             names |= named
             for name, rows in arrays.items():
                 parts[name].append(rows)
-        return pack({name: join_rows(held, self._types[name]) for name, held in parts.items()}, names)
+        return ENGINE_ARRAYS.pack({name: join_rows(held, held[0].dtype) for name, held in parts.items()}, names)

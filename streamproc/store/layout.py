@@ -6,19 +6,20 @@ from typing import Any
 
 import msgspec
 
-from streamproc.errors import StreamprocError, UsageError
+from streamproc.errors import StreamprocError
 from streamproc.events.times import NEVER
 from streamproc.settings import BOUND_RULES, Rules
-from streamproc.settings.values import duration_text
 from streamproc.store.connection import Connection
 
-FORMAT = 1
+FORMAT = 2
 SHARDS = 16
 
 KEYS = (
-    *("meta", "counts", "owners", "turns", "partitions", "topics", "shards", "log", "outbox", "best", "spread"),
-    *("lessons", "snapshot", "draft", "switches", "closed", "labels", "names", "forgotten", "journal"),
+    *("meta", "counts", "owners", "own_commits", "partitions", "topics", "shards", "log", "outbox", "best", "spread"),
+    *("lessons", "snapshot", "draft", "restrictions", "closed", "labels", "names", "forgotten", "journal"),
 )
+KEYS_OF_FORMAT_1 = ("turns", "switches")
+MIGRATED_KEYS = ("log", "lessons", "journal", "snapshot", "outbox", "restrictions")  # each waits under "unmigrated:"
 
 
 class Meta(msgspec.Struct, frozen=True):
@@ -29,6 +30,7 @@ class Meta(msgspec.Struct, frozen=True):
     rules: dict[str, int | float]
     whole: bool = True  # false while a history is being loaded
     history_end: int = -NEVER
+    migrating: bool = False  # true while some values still have the format before
 
     @property
     def from_history(self) -> bool:
@@ -80,27 +82,15 @@ def new_meta(rules: Rules, *, whole: bool = True) -> Meta:
 
 
 async def read_meta(connection: Connection) -> Meta | None:
-    """The name's meta, if it has state that this release can open."""
+    """The name's meta, if it has state that this release can open. It may need a migration first."""
     with connection.asking():
         stored = await connection.redis.get(connection.key("meta"))
     if stored is None:
         return None
     found = msgspec.json.decode(stored)["format"]
-    if found != FORMAT:
+    if found > FORMAT:
         raise StreamprocError(f"The state of {connection.name} has format {found}, not {FORMAT}. Use a newer release")
     return msgspec.json.decode(stored, type=Meta)
-
-
-async def open_state(connection: Connection, rules: Rules) -> Meta:
-    """The name's meta, made now if it has no state. Refuses state that these rules cannot continue."""
-    meta = None
-    while meta is None:
-        with connection.asking():
-            await connection.redis.set(connection.key("meta"), msgspec.json.encode(new_meta(rules)), nx=True)
-        meta = await read_meta(connection)
-    require_whole(meta, connection.name)
-    _require_rules(meta, rules, connection.name)
-    return meta
 
 
 def require_whole(meta: Meta, name: str) -> None:
@@ -109,20 +99,6 @@ def require_whole(meta: Meta, name: str) -> None:
         raise StreamprocError(
             f"The history of {name} is still loading, or its load was interrupted. "
             "Run `streamproc replay --redis` to its end, or `streamproc reset` to start without it"
-        )
-
-
-def _require_rules(meta: Meta, rules: Rules, name: str) -> None:
-    """Refuse settings other than those that the state was built under."""
-    changed = [
-        f"--{rule.replace('_', '-')} {duration_text(int(value)) if rule.endswith('horizon') else f'{value:g}'}"
-        for rule, value in meta.rules.items()
-        if getattr(rules, rule) != value
-    ]
-    if changed:
-        raise UsageError(
-            f"The state of {name} was built with {' '.join(changed)}. Use that, or rebuild: replay the history and "
-            "run under a new --name, or `streamproc reset` this one (see docs/operations.md)"
         )
 
 

@@ -5,13 +5,12 @@ from collections import deque
 from collections.abc import AsyncIterator, Collection
 from typing import Any
 
-import numpy as np
-
-from streamproc.engine.changes import Notes, learn, restore_items, restore_rows, restore_snapshot, stored_types
-from streamproc.engine.engine import Engine
+from streamproc.engine import STORED_TYPES, Engine, Notes
+from streamproc.events.table import join_rows
 from streamproc.store.claims import HoleError, position_id
 from streamproc.store.connection import Connection
-from streamproc.store.packing import unpack
+from streamproc.store.layout import SHARDS
+from streamproc.store.packing import ENGINE_ARRAYS
 
 _PAGE_BYTES = 8 << 20
 
@@ -32,9 +31,8 @@ async def _pages(connection: Connection, key: str, start: str = "-") -> AsyncIte
 
 def learn_stored(engine: Engine, blobs: Collection[bytes]) -> None:
     """Learn lessons as they are stored."""
-    types = stored_types(engine.state) if blobs else {}
     for blob in blobs:
-        learn(engine, unpack(blob, types)[0])
+        engine.learn(ENGINE_ARRAYS.unpack(blob)[0])
 
 
 async def load_learned(connection: Connection, engine: Engine) -> int:
@@ -42,7 +40,7 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
 
     Raises HoleError if a new snapshot replaces the one being read.
     """
-    types, learned, index, pieces = stored_types(engine.state), 0, 0, 1
+    learned, index, pieces = 0, 0, 1
     (at_least,) = await read_fields(connection, "counts", ["lessons"])
     while index < pieces:
         with connection.asking():
@@ -51,10 +49,10 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
             break
         if blob is None:
             raise HoleError
-        piece, (position, pieces) = await asyncio.to_thread(unpack, blob, types)
+        piece, (position, pieces) = await asyncio.to_thread(ENGINE_ARRAYS.unpack, blob)
         if index and position != learned:
             raise HoleError
-        await asyncio.to_thread(restore_snapshot, engine, piece)
+        await asyncio.to_thread(engine.restore_snapshot, piece)
         learned, index = position, index + 1
     async for page in _pages(connection, "lessons", position_id(learned + 1)):
         if page[-1][0] != learned + len(page):
@@ -68,15 +66,15 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
 
 async def load_shards(connection: Connection, engine: Engine, shards: Collection[int]) -> None:
     """Give an engine the open items, hides and bans of these shards."""
-    types = stored_types(engine.state)
-    engine.state.owned[:] = [shard in shards for shard in range(len(engine.state.owned))]
+    engine.own([shard in shards for shard in range(SHARDS)])
     journal = deque([entry async for page in _pages(connection, "journal") for entry in page])
     freeing = (journal.popleft() for _ in range(len(journal)))
-    await asyncio.to_thread(restore_items, engine, ((at, Notes(*unpack(blob, types))) for at, blob in freeing))
-    stored = await read_hash(connection, "switches")
-    switches = np.frombuffer(b"".join(stored.values()), types["switches"])
-    restore_rows(engine, "switches", switches.compress(np.isin(switches["shard"], list(shards))))
-    engine.labels = {int(key): name.decode() for key, name in (await read_hash(connection, "labels")).items()}
+    notes = ((position, Notes(*ENGINE_ARRAYS.unpack(blob))) for position, blob in freeing)
+    stored = (await read_hash(connection, "restrictions")).values()
+    rows = (ENGINE_ARRAYS.unpack(blob)[0]["restrictions"] for blob in stored)
+    restrictions = await asyncio.to_thread(join_rows, rows, STORED_TYPES["restrictions"])
+    labels = {int(key): name.decode() for key, name in (await read_hash(connection, "labels")).items()}
+    await asyncio.to_thread(engine.restore_items, notes, restrictions, labels)
 
 
 async def read_entry(connection: Connection, position: int) -> bytes:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from streamproc.engine.engine import Engine
-from streamproc.engine.profiles import profiles_of
+from streamproc.engine import Engine
 from streamproc.errors import StreamprocError
 from streamproc.events.records import Profile
 from streamproc.settings import Rules, Services
@@ -12,6 +11,7 @@ from streamproc.store.claims import FencedError
 from streamproc.store.connection import connect_redis
 from streamproc.store.layout import SHARDS, read_meta, require_whole
 from streamproc.store.loading import load_learned, read_hash
+from streamproc.store.migrations import migrate
 
 _ATTEMPTS = 5
 
@@ -23,11 +23,12 @@ async def read_profiles(services: Services) -> Iterator[Profile]:
         if meta is None:
             raise StreamprocError(f"Redis has no state named {services.name}. Check --name and --redis")
         require_whole(meta, services.name)
+        await migrate(connection)
         for _ in range(_ATTEMPTS):
             engine = Engine(Rules(**meta.rules), meta.secret, SHARDS)  # type: ignore[arg-type]
             with suppress(FencedError):
                 await load_learned(connection, engine)
                 stored = (await read_hash(connection, "names")).items()
                 names = {int.from_bytes(key, "little", signed=True): name.decode() for key, name in stored}
-                return profiles_of(engine.state, names)
+                return engine.profiles(names)
     raise StreamprocError("The profiles changed faster than they could be read. Try again once the lag is gone")

@@ -4,11 +4,9 @@ import asyncio
 import time
 from collections import deque
 
-from streamproc.engine.changes import LEARNED_TABLES, Arrays, snapshot
-from streamproc.engine.containers import USED
-from streamproc.engine.state import State
+from streamproc.engine import Arrays, Engine
 from streamproc.store.commits import Commit
-from streamproc.store.packing import pack
+from streamproc.store.packing import ENGINE_ARRAYS
 
 _LEAST_BYTES = 1 << 20
 # Lessons may grow to this many bytes for each learned row. A busy worker lets them grow more, as snapshots cost time.
@@ -19,7 +17,7 @@ _ERASURE_SECONDS = 30
 def pack_pieces(pieces: deque[Arrays], position: int) -> deque[bytes]:
     """Pack a snapshot of the lessons up to this position, freeing each piece on the way."""
     count = len(pieces)
-    return deque(pack(pieces.popleft(), (position, count)) for _ in range(count))
+    return deque(ENGINE_ARRAYS.pack(pieces.popleft(), (position, count)) for _ in range(count))
 
 
 def write_piece(commit: Commit, piece: bytes, *, first: bool) -> None:
@@ -53,17 +51,16 @@ class Snapshots:
         """Take a snapshot soon: the one in Redis still has a forgotten user's numbers, under their hash."""
         self._erased_at = self._erased_at or time.monotonic()
 
-    def consider(self, state: State, counts: dict[str, int], *, busy: bool) -> None:
-        """Begin a snapshot if one is due. The state must hold exactly the lessons that `counts` counts."""
+    def consider(self, engine: Engine, counts: dict[str, int], *, busy: bool) -> None:
+        """Begin a snapshot if one is due. The engine must hold exactly the lessons that `counts` counts."""
         lesson_bytes = counts.get("lesson_bytes", 0)
-        rows = sum(int(getattr(state, name).sizes[USED]) for name in LEARNED_TABLES)
-        allowed = max(_LEAST_BYTES, rows * (_BUSY_ROW_BYTES if busy else _ROW_BYTES))
+        allowed = max(_LEAST_BYTES, engine.learned_rows() * (_BUSY_ROW_BYTES if busy else _ROW_BYTES))
         erasing = self._erased_at is not None and time.monotonic() > self._erased_at + _ERASURE_SECONDS
         if self._packing is None and (erasing or lesson_bytes - counts.get("snapshot_bytes", 0) > allowed):
             self._position, self._lesson_bytes = counts.get("lessons", 0), lesson_bytes
             self._first, self._erased_at = True, None
             self._packing = asyncio.ensure_future(
-                asyncio.to_thread(pack_pieces, deque(snapshot(state)), self._position)
+                asyncio.to_thread(pack_pieces, deque(engine.snapshot()), self._position)
             )
 
     def add_to(self, commit: Commit) -> None:

@@ -160,7 +160,7 @@ class Assignment:
         self._backlog = self._lag + self._count("logged") - own.released > _BACKLOG_EVENTS
 
     def _measure(self, taken: Taken, outgoing: Outgoing, late: int) -> None:
-        metrics, progress, lag = self._session.metrics, self._scorer.engine.state.progress[0], self._lag
+        metrics, counts, lag = self._session.metrics, self._scorer.counts, self._lag
         metrics.events.inc(len(taken.run.merge_times) + len(taken.rejections))
         metrics.rejected.inc(len(taken.rejections))
         metrics.late.inc(late)
@@ -168,8 +168,8 @@ class Assignment:
         metrics.lag_events.set(lag)
         behind = self._session.surveys.last.wall - self._scorer.engine.now
         metrics.lag_seconds.set(behind / SECOND if lag and behind < NEVER else 0)
-        metrics.open_items.set(progress["open_items"])
-        metrics.voters.set(progress["profiled"])
+        metrics.open_items.set(counts.open_items)
+        metrics.voters.set(counts.profiled)
 
     async def _rank(self, stage: Stage, *request: object) -> None:
         """Begin making or publishing the lists, once the step before has ended."""
@@ -190,7 +190,7 @@ class Assignment:
         await scorer.prepare(entries)
         scorer.learn(reply)
         if self.ranker.leads:
-            self._snapshots.consider(scorer.engine.state, reply.counts, busy=backlog)
+            self._snapshots.consider(scorer.engine, reply.counts, busy=backlog)
         if entries:
             await self._session.agents.score.ask(scorer, entries)
         if self._may_rank() and self.ranker.pause(self._count("lists")) == 0:

@@ -12,10 +12,12 @@ import numpy as np
 from streamproc.events.table import DETAIL, ROW, Events, concatenate
 from streamproc.events.times import NEVER
 from streamproc.jit import Array
-from streamproc.store.packing import pack, unpack
+from streamproc.store.packing import Packer
 from streamproc.worker.clock import Tick
 
-ENTRY_TYPES = {"rows": ROW, "details": DETAIL, "strings": np.dtype(np.uint8), "turns": np.dtype(np.int64)}
+ENTRY_ARRAYS = Packer(
+    {"rows": ROW, "details": DETAIL, "strings": np.dtype(np.uint8), "merge_times": np.dtype(np.int64)}
+)
 
 
 NO_TICK = Tick(-NEVER - 1, -NEVER)  # unlike a tick that holds everything back, it leaves the frontier where it is
@@ -65,12 +67,12 @@ class LogEntry(NamedTuple):
     tick: Tick
 
     def packed(self) -> bytes:
-        return pack(self.run.events._asdict() | {"turns": self.run.merge_times}, self.tick)
+        return ENTRY_ARRAYS.pack(self.run.events._asdict() | {"merge_times": self.run.merge_times}, self.tick)
 
     @staticmethod
     def unpacked(blob: bytes) -> "LogEntry":
-        arrays, tick = unpack(blob, ENTRY_TYPES)
-        merge_times = arrays.pop("turns")
+        arrays, tick = ENTRY_ARRAYS.unpack(blob)
+        merge_times = arrays.pop("merge_times")
         return LogEntry(Run(Events(**arrays), merge_times), Tick(*tick))
 
 

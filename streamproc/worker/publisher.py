@@ -11,12 +11,12 @@ import numpy as np
 from streamproc.events.records import ItemRecord, Rejection
 from streamproc.kafka.connection import Kafka
 from streamproc.store.commits import Commit
-from streamproc.store.packing import pack, unpack
+from streamproc.store.packing import Packer
 from streamproc.worker.agents import Agents
 
 _MOST_UNACKNOWLEDGED = 8
 _encode = msgspec.json.Encoder().encode_lines
-_TEXTS = dict.fromkeys(("records", "rejections"), np.uint8)
+_TEXTS = Packer(dict.fromkeys(("records", "rejections"), np.dtype(np.uint8)))
 
 
 class Outgoing(NamedTuple):
@@ -33,13 +33,13 @@ class Outgoing(NamedTuple):
 
     @staticmethod
     def unpacked(blob: bytes) -> "Outgoing":
-        texts, keys = unpack(blob, _TEXTS)
+        texts, keys = _TEXTS.unpack(blob)
         return Outgoing(keys, **{name: text.tobytes() for name, text in texts.items()})
 
     def packed(self) -> bytes:
         if not (self.records or self.rejections):
             return b""
-        return pack({name: np.frombuffer(getattr(self, name), np.uint8) for name in _TEXTS}, self.keys)
+        return _TEXTS.pack({name: np.frombuffer(getattr(self, name), np.uint8) for name in _TEXTS.types}, self.keys)
 
 
 class Publisher:

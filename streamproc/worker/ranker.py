@@ -9,7 +9,7 @@ from itertools import chain
 import msgspec
 import orjson
 
-from streamproc.engine.lists import Listed, ListName, best, ranking
+from streamproc.engine import Listed, ListName, best, ranking
 from streamproc.events.records import Signal
 from streamproc.kafka.connection import Kafka
 from streamproc.kafka.fetching import read_topic

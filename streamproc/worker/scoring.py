@@ -6,10 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 import numpy as np
 
-from streamproc.engine.changes import stored_types, take_changes
-from streamproc.engine.containers import USED
-from streamproc.engine.engine import Engine
-from streamproc.engine.likes.batches import compile_likes
+from streamproc.engine import Engine, StreamState, compile_kernels
 from streamproc.events.records import ItemRecord
 from streamproc.events.times import NEVER, wall_clock
 from streamproc.events.types import CHECKIN, FOLLOW, LIKE
@@ -23,7 +20,6 @@ from streamproc.store.loading import learn_stored, load_learned, load_shards, re
 from streamproc.worker.pool import LogEntry, Pool
 
 _MOST_SETTLING = 100_000  # items in one step, if their deadlines are spread evenly
-_SEEN = ("now", "posts_seen", "votes_seen", "likes_seen")
 
 
 def _has_likes(entry: LogEntry) -> bool:
@@ -40,30 +36,27 @@ class Scorer:
         self._start = start = min(stored.values(), key=lambda state: state.cursor)
         self.cursor, self.learned, self.pool = start.cursor, 0, Pool(start.released)
         self.engine = Engine(rules, meta.secret, SHARDS)
-        state = self.engine.state
-        state.setup["shared"], state.setup["history_end"] = True, meta.history_end
-        for name in _SEEN:
-            state.progress[name] = getattr(start, name)
-        self._tail, self._oldest = JournalTail(stored_types(state)), min(held.oldest for held in stored.values())
+        self.engine.share(StreamState(*(getattr(start, name) for name in StreamState._fields)), meta.history_end)
+        self.counts = self.engine.counts()  # at the last commit
+        self._tail, self._oldest = JournalTail(), min(held.oldest for held in stored.values())
         self.steps = 0  # the entries applied
         self.records: list[ItemRecord] = []
         self.changed = False  # whether there is more to commit than the passing of time
         self.reached = start.now  # the time of the latest event applied, which stream time trails
-        self._late, self._has_likes_models = 0, False
+        self._has_likes_models = False
 
     async def load(self, connection: Connection) -> None:
         """Read the shards, and all that has been learned, from Redis."""
         self.learned = await load_learned(connection, self.engine)
         await load_shards(connection, self.engine, self.shards)
+        self.counts = self.engine.counts()
         for position, gone in sorted(self._start.held.items()):
             self.pool.add(position, LogEntry.unpacked(await read_entry(connection, position)).run, gone)
 
     async def prepare(self, entries: Sequence[LogEntry]) -> None:
         """Compile the likes models, if these entries or the lessons that come with them may need them."""
-        if not self._has_likes_models and (
-            self.engine.state.progress["likes_seen"][0] or any(map(_has_likes, entries))
-        ):
-            await asyncio.to_thread(compile_likes, Engine(self.engine.rules))
+        if not self._has_likes_models and (self.engine.stream_state().likes_seen or any(map(_has_likes, entries))):
+            await asyncio.to_thread(compile_kernels, likes=True)
             self._has_likes_models = True
 
     def learn(self, reply: CommitReply) -> None:
@@ -71,7 +64,7 @@ class Scorer:
         learn_stored(self.engine, reply.lessons)
         self.learned, journal_end = reply.counts.get("lessons", 0), reply.counts.get("journal", 0)
         self._tail.committed(journal_end)
-        self.engine.state.progress["entry"] = journal_end + 1
+        self.engine.set_journal_position(journal_end + 1)
 
     def keep_if_waiting(self, entry: LogEntry) -> LogEntry | None:
         """After applying an entry ahead of its commit: give it back if the log must hold it, as some events wait."""
@@ -84,34 +77,33 @@ class Scorer:
         """Apply the log's next entries."""
         for run, tick in entries:
             self.cursor, self.steps = self.cursor + 1, self.steps + 1
-            self.engine.state.owned[:] = self._cursors < self.cursor
+            self.engine.own(self._cursors < self.cursor)
             self.pool.add(self.cursor, run)
             events, merge_times = self.pool.release(tick.frontier)
             keyed = self.engine.key(events)
             if len(unknown := keyed["item"][keyed["unknown"]]):
                 closed = await self._claim.find_closed(np.unique(unknown))
                 if len(closed):
-                    self.engine.insert("closed", closed)
+                    self.engine.mark_closed(closed)
             self.records += self.engine.apply_keyed(
                 events, keyed, np.append(np.minimum(merge_times, tick.now), tick.now)
             )
             self.reached = max(self.reached, self.engine.now, *merge_times[-1:].tolist())
-            self.changed |= bool(len(merge_times) or self.records or self.engine.state.lessons.sizes[USED])
+            self.changed |= bool(len(merge_times) or self.records or self.engine.has_lessons())
 
     def furthest_step(self) -> int:
         """How far stream time may go at once. A jump past every deadline could make a commit too large for Redis."""
-        state, rules = self.engine.state, self.engine.rules
-        open_items = int(state.progress["open_items"][0])
+        rules, open_items = self.engine.rules, self.counts.open_items
         if open_items <= _MOST_SETTLING:
             return NEVER
-        return int(state.due.rows["ts"][0]) + min(rules.horizon, rules.like_horizon) * _MOST_SETTLING // open_items
+        return self.engine.next_deadline() + min(rules.horizon, rules.like_horizon) * _MOST_SETTLING // open_items
 
     def add_to(self, commit: Commit) -> tuple[ShardState, int]:
         """Move the changes into a commit. Give the state that it leaves the shards in, and its late events."""
-        progress = self.engine.state.progress[0]
-        commit.add_changes(take_changes(self.engine))
+        commit.add_changes(self.engine.take_changes())
         self._tail.merge_into(commit)
-        late, self._late = int(progress["late"]) - self._late, int(progress["late"])
+        before, self.counts = self.counts, self.engine.counts()
+        late = self.counts.late - before.late
         commit.count(late=late)
         state = ShardState(
             cursor=self.cursor,
@@ -120,16 +112,14 @@ class Scorer:
             lessons=self.learned,
             oldest=self._oldest,
             at=wall_clock(),
-            **{name: progress[name].item() for name in _SEEN},
+            **self.engine.stream_state()._asdict(),
         )
         states = dict.fromkeys(np.flatnonzero(self._cursors <= self.cursor).tolist(), msgspec.json.encode(state))
-        first = msgspec.structs.replace(state, open_items=int(progress["open_items"]))
+        first = msgspec.structs.replace(state, open_items=self.counts.open_items)
         commit.set_fields("shards", states | {min(states): msgspec.json.encode(first)})
         self.changed = False
         return state, late
 
     def find_oldest(self) -> None:
         """Work out how much of the journal the open items need, for the next commit to say."""
-        state = self.engine.state
-        items = state.items.rows[: state.items.sizes[USED]]
-        self._oldest = int(items["entry"].min(where=items["key"] != 0, initial=state.progress["entry"][0]))
+        self._oldest = self.engine.oldest_journal_position()

@@ -12,7 +12,8 @@ from streamproc.errors import StreamprocError
 from streamproc.kafka.fetching import fetching
 from streamproc.store.claims import Claim, FencedError, claiming
 from streamproc.store.commits import Commit
-from streamproc.store.layout import PartitionState, open_state, partition_field
+from streamproc.store.layout import PartitionState, partition_field
+from streamproc.store.opening import open_state
 from streamproc.worker.assignment import Assignment
 from streamproc.worker.decoding import PartitionDecoder
 from streamproc.worker.gaps import describe_gap, gaps

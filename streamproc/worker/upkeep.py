@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import msgspec
 
-from streamproc.engine.profiles import spread_of
 from streamproc.store.claims import CommitReply, position_id
 from streamproc.store.commits import Commit
 from streamproc.store.layout import ShardState
@@ -56,4 +55,4 @@ class Upkeep:
         commit.write("XTRIM", "log", "MINID", position_id(needed))  # what crashed workers left
 
     def _sum_up(self, commit: Commit) -> None:
-        commit.write("SET", "spread", msgspec.json.encode(spread_of(self._scorer.engine.state)))
+        commit.write("SET", "spread", msgspec.json.encode(self._scorer.engine.spread()))

@@ -12,7 +12,7 @@ from threading import Thread
 
 from aiokafka import TopicPartition
 
-from streamproc.engine.warming import compile_kernels
+from streamproc.engine import compile_kernels
 from streamproc.errors import StreamprocError, UnreachableError
 from streamproc.events.times import wall_clock
 from streamproc.kafka.connection import connect
@@ -20,7 +20,8 @@ from streamproc.kafka.fetching import OffsetGoneError
 from streamproc.kafka.topics import create_missing_topics
 from streamproc.store.claims import FencedError, HoleError
 from streamproc.store.connection import connect_redis
-from streamproc.store.layout import open_state, partition_field
+from streamproc.store.layout import partition_field
+from streamproc.store.opening import open_state
 from streamproc.worker.agents import Agents, running_agents
 from streamproc.worker.assignment import Assignment
 from streamproc.worker.clock import Survey, Surveys

@@ -6,9 +6,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import betabinom
 
-from streamproc.models import forecast
-from streamproc.models.forecast import ladder, ridge
-from streamproc.models.forecast.layout import UNIT, pack
+from streamproc.core import ridge
+from streamproc.votes.models import ladder
+from streamproc.votes.models.packed import UNIT, pack
+from streamproc.votes.models.site import conclude, note_prediction, teach
+from streamproc.votes.models.track_records import (
+    GROUP_FIELDS,
+    TRACK_RECORD_FIELDS,
+    credit_item,
+    credit_voter,
+    next_credit,
+)
+from streamproc.votes.predict import follow, forecast
+from streamproc.votes.state import CASE, RECORD_FIELDS, SITE
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 votes = st.lists(st.sampled_from([1, 1, -1, 0]), min_size=1, max_size=60).filter(any)
@@ -23,25 +33,25 @@ class Site:
     """One worker's records, with one author and one venue."""
 
     def __init__(self):
-        self.site, self.voters = rows(forecast.SITE)[0], rows(forecast.VOTER_FIELDS, 10)
-        self.author, self.venue = rows(forecast.VOTER_FIELDS)[0], rows(forecast.GROUP_FIELDS)[0]
+        self.site, self.voters = rows(SITE)[0], rows(TRACK_RECORD_FIELDS, 10)
+        self.author, self.venue = rows(TRACK_RECORD_FIELDS)[0], rows(GROUP_FIELDS)[0]
 
     def predict(self, values, age=0.05, revision=0, min_votes=8, popular=0.8, text_length=0):
         ballots = rows([("voter", "i4"), ("value", "i1"), ("ts", "i8")], len(values))
         ballots.voter, ballots.value, ballots.ts = np.arange(len(values)) % 10, values, np.arange(len(values)) * 10**8
-        case, made = rows(forecast.CASE)[0], rows(forecast.FORECAST)[0]
+        case, made = rows(CASE)[0], rows(RECORD_FIELDS)[0]
         about = (self.author, self.venue, revision, age, text_length, min_votes, popular)
-        forecast.predict(self.site, self.voters, ballots, *about, case, made)
+        forecast(self.site, self.voters, ballots, *about, case, made)
         return case, made
 
     def live_through(self, values, up, down):
         case, _ = self.predict(values)
-        forecast.notice(self.site, case)
-        forecast.teach(self.site, case, up, down, 0.8, 1)
-        forecast.conclude(self.site, case, up, down, True, 0.8)
+        note_prediction(self.site, case)
+        teach(self.site, case, up, down, 0.8, 1)
+        conclude(self.site, case, up, down, True, 0.8)
 
     def credit(self, up, down, has_author=False, has_venue=False, sign=1):
-        forecast.credit_item(self.site, self.author, self.venue, has_author, has_venue, up, down, sign)
+        credit_item(self.site, self.author, self.venue, has_author, has_venue, up, down, sign)
 
     def learned(self):
         return np.concatenate([self.site[name].ravel() for name in LEARNED])
@@ -58,7 +68,7 @@ def test_any_forecast_is_in_range_and_adds_up(values, age, revision, min_votes, 
     assert made.expected_votes >= case.up + case.down
     assert made["base"] + made.tally + made.voters + made.author + made.venue == pytest.approx(made.score)
     assert made.net == pytest.approx(made.score * (made.expected_votes + 1))
-    assert forecast.follow(case, int(case.up), int(case.down)) == (made.score, made.net)
+    assert follow(case, int(case.up), int(case.down)) == (made.score, made.net)
 
 
 def test_each_up_vote_raises_the_score_and_the_chance():
@@ -79,7 +89,7 @@ def test_votes_that_come_sooner_promise_more():
 
 def test_the_score_follows_the_tally_between_revisions():
     case, _ = Site().predict([1, 1, -1, 1, 1])
-    scores = [forecast.follow(case, *tally)[0] for tally in [(4, 5), (4, 2), (3, 1), (4, 1), (5, 1), (8, 1)]]
+    scores = [follow(case, *tally)[0] for tally in [(4, 5), (4, 2), (3, 1), (4, 1), (5, 1), (8, 1)]]
     assert scores == sorted(set(scores))
 
 
@@ -90,8 +100,8 @@ def test_a_good_record_shows_in_its_own_reason(reason):
         site.credit(5, 15)
         site.credit(20, 0, has_author=reason == "author", has_venue=reason == "venue")
         for voter in site.voters[: 5 * (reason == "voters")]:
-            forecast.credit_voter(voter, 1, 20, 0, 1)
-            forecast.credit_voter(voter, -1, 5, 15, 1)
+            credit_voter(voter, 1, 20, 0, 1)
+            credit_voter(voter, -1, 5, 15, 1)
     _, made = site.predict([1] * 5)
     assert {name for name in ("voters", "author", "venue") if made[name]} == {reason}
     assert made[reason] > 0
@@ -105,8 +115,8 @@ def test_whatever_is_credited_can_be_taken_back(values, up, down):
     case, _ = site.predict(values)
     before = site.learned()
     for sign in (1, -1):
-        forecast.teach(site.site, case, up, down, 0.8, sign)
-        forecast.credit_voter(site.voters[0], 1, up, down, sign)
+        teach(site.site, case, up, down, 0.8, sign)
+        credit_voter(site.voters[0], 1, up, down, sign)
         site.credit(up, down, True, True, sign)
         assert any(site.voters.tobytes()) == any(site.author.tobytes()) == any(site.venue.tobytes()) == (sign > 0)
     assert site.learned() == pytest.approx(before, abs=1e-9)
@@ -114,8 +124,8 @@ def test_whatever_is_credited_can_be_taken_back(values, up, down):
 
 def test_an_erased_user_has_nothing_to_take_back():
     site = Site()
-    forecast.credit_voter(site.author, 1, 9, 1, -1)
-    forecast.credit_voter(site.author, -1, 9, 1, -1)
+    credit_voter(site.author, 1, 9, 1, -1)
+    credit_voter(site.author, -1, 9, 1, -1)
     site.credit(9, 1, has_author=True, sign=-1)
     assert not any(site.author.tobytes())
 
@@ -125,9 +135,9 @@ def test_workers_learn_the_same_in_any_order():
     first, second = Site(), Site()
     for site, order in ((first, lessons), (second, lessons[::-1])):
         for case, up, down in order:
-            forecast.notice(site.site, case)
-            forecast.teach(site.site, case, up, down, 0.8, 1)
-            forecast.conclude(site.site, case, up, down, True, 0.8)
+            note_prediction(site.site, case)
+            teach(site.site, case, up, down, 0.8, 1)
+            conclude(site.site, case, up, down, True, 0.8)
     assert first.learned().any()
     assert first.learned() == pytest.approx(second.learned())
     assert first.predict([1] * 5)[1].tolist() == pytest.approx(second.predict([1] * 5)[1].tolist())
@@ -136,13 +146,13 @@ def test_workers_learn_the_same_in_any_order():
 def test_a_lesson_is_taken_back_whole_after_it_has_faded():
     site, ahead = Site(), Site()
     case, _ = site.predict([1] * 5)
-    forecast.notice(site.site, case)
-    forecast.teach(site.site, case, 20, 5, 0.8, 1)
+    note_prediction(site.site, case)
+    teach(site.site, case, 20, 5, 0.8, 1)
     fresh = site.site.approval.copy()
     ahead.site.epoch = 3
-    forecast.notice(site.site, ahead.predict([1] * 5)[0])
+    note_prediction(site.site, ahead.predict([1] * 5)[0])
     assert site.site.approval == pytest.approx(fresh * 0.8**3)
-    forecast.teach(site.site, case, 20, 5, 0.8, -1)
+    teach(site.site, case, 20, 5, 0.8, -1)
     assert site.learned() == pytest.approx(0, abs=1e-12)
 
 
@@ -162,7 +172,7 @@ def test_credits_are_few_and_fewer_on_a_busy_site(early_votes, min_votes):
         site, standings = Site().site, [early_votes]
         site.pending = pending
         while standings[-1] < 10**9:
-            standings.append(forecast.next_credit(site, standings[-1], early_votes, min_votes))
+            standings.append(next_credit(site, standings[-1], early_votes, min_votes))
         assert max(early_votes, min_votes) in standings
         return len(standings) - 1
 
@@ -176,7 +186,7 @@ def test_incremental_ridge_equals_the_batch_solution(seed):
     packed, y, weights = random.integers(-UNIT, UNIT, (30, 4)), random.normal(size=30), random.random(30)
     sums, shift, penalties = np.zeros((4, 5)), np.zeros(4), random.uniform(0.1, 3, 4)
     for row, sign in [*((row, 1) for row in range(30)), *((row, -1) for row in range(20, 30))]:
-        ridge.observe(sums, packed[row], sign * weights[row], sign * weights[row] * y[row])
+        ridge.observe(sums, packed[row] / UNIT, sign * weights[row], sign * weights[row] * y[row])
     ridge.solve(sums, penalties, np.zeros((4, 5)), shift)
     x = packed[:20] / UNIT
     weighted = x.T * weights[:20]
@@ -186,7 +196,7 @@ def test_incremental_ridge_equals_the_batch_solution(seed):
 @pytest.mark.parametrize(("later", "tolerance"), [(1, 1e-9), (7, 1e-9), (20, 1e-9), (100, 0.04), (5000, 0.04)])
 @pytest.mark.parametrize(("z", "likeness"), [(0.7, 0.15), (-0.2, 0.4), (0.3, 0.004)])
 def test_a_ladder_is_beta_binomial(later, tolerance, z, likeness):
-    case, ladders = rows(forecast.CASE)[0], Site().site.ladders
+    case, ladders = rows(CASE)[0], Site().site.ladders
     case.up, case.down, case.z, case.likeness = 4, 1, pack(z), pack(np.log(likeness))
     ladder.build(ladders, np.array([float(later)]), 1, case, False)
     share, strength = (1 + np.tanh(case.z / UNIT)) / 2, np.exp(-case.likeness / UNIT) - 1

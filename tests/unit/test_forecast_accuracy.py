@@ -8,7 +8,7 @@ import orjson
 import pytest
 from scipy.stats import kendalltau
 
-from streamproc.engine.engine import Engine
+from streamproc.engine import Engine
 from streamproc.events.decode import decode
 from streamproc.logs.simulate import Simulation, Site
 from streamproc.settings import Rules

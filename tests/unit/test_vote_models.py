@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from numba import njit
 from scipy.integrate import simpson
 
-from streamproc.models.popularity import popularity
-from streamproc.models.posterior import posterior
-from streamproc.models.profile import PROFILE_FIELDS, add_evidence, conformer_weight, maverick_weight, solve_lean
+from streamproc.votes.models.popularity import popularity
+from streamproc.votes.models.posterior import posterior
+from streamproc.votes.models.profile import PROFILE_FIELDS, add_evidence, conformer_weight, maverick_weight, solve_lean
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 tallies = st.tuples(st.integers(0, 60), st.integers(0, 60)).filter(lambda tally: sum(tally) >= 8)

@@ -21,8 +21,8 @@ from streamproc.evaluation.likes.speech import is_foreign, parts_of_speech
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, TooLittle, mean_of
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array
+from streamproc.likes.features import FEATURES, PAPER_FEATURES
 from streamproc.measures import LevelScores, level_scores
-from streamproc.models.likes.layout import FEATURES, PAPER_FEATURES
 from streamproc.settings import Rules
 
 _LEAST_POSTS = 5  # by an author

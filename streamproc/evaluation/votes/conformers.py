@@ -4,8 +4,8 @@ import numpy as np
 
 from streamproc.evaluation.votes.ballots import Ballots
 from streamproc.jit import Array, kernel
-from streamproc.models.posterior import posterior
-from streamproc.models.profile import PROFILE_FIELDS, add_evidence, conformer_weight, maverick_weight, solve_lean
+from streamproc.votes.models.posterior import posterior
+from streamproc.votes.models.profile import PROFILE_FIELDS, add_evidence, conformer_weight, maverick_weight, solve_lean
 
 
 class Conformers:

@@ -13,9 +13,9 @@ from streamproc.evaluation.votes.refitted import refitted_scores
 from streamproc.events.times import HOUR
 from streamproc.jit import Array
 from streamproc.measures import Contests, calibration_error, misordered, pages, reliability
-from streamproc.models.popularity import popularity
 from streamproc.settings import Rules
 from streamproc.settings.values import duration_text
+from streamproc.votes.models.popularity import popularity
 
 TOP = 10
 _DEPTHS = (1, 2, 3, 5, 10, 15, 20, 30)

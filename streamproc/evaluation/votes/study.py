@@ -15,7 +15,7 @@ from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, Estimate, Finding, T
 from streamproc.evaluation.votes.ballots import Ballots, Poll, pareto_threshold
 from streamproc.jit import Array
 from streamproc.measures import Contests
-from streamproc.models.popularity import popularity
+from streamproc.votes.models.popularity import popularity
 
 EARLY, FOLDS, TOP = 5, 5, 5  # the paper's n, N and k, while another of them varies
 DEPTHS = (1, 2, 3, 5, 10, 15, 20)

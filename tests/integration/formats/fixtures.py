@@ -1,9 +1,11 @@
-"""A state of each stored format, as a crash left it, with the log that it was made from.
+"""A state of each stored format, as a crash left it and as a loaded history, with the log that each was made from.
 
-To add one for a new format: python -m tests.integration.formats.fixtures
+To add those of a new format: python -m tests.integration.formats.fixtures
+Give the folder of another checkout as an argument to have that release write them.
 """
 
 import gzip
+import json
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -12,25 +14,23 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from deploy.local import Kafka, Redis
-from streamproc.engine.changes import stored_types
-from streamproc.engine.engine import Engine
-from streamproc.settings import Rules
-from streamproc.store.layout import FORMAT
-from streamproc.worker.pool import ENTRY_TYPES
-from tests.integration.deployment import Deployment
-from tests.integration.results import closed, simulated
+from tests.integration.deployment import ROOT, Deployment
+from tests.integration.results import closed, read_lines, simulated
 
 FOLDER = Path(__file__).parent
 RULES = {"horizon": "2d", "like_horizon": "4d"}
+ORIGINS = ("worker", "history")
 
 
-def array_types():
-    types = stored_types(Engine(Rules()).state) | {f"entry {name}": kind for name, kind in ENTRY_TYPES.items()}
-    return {name: f"{kind.descr} in {kind.itemsize} bytes" for name, kind in types.items()}
+def read(number, origin):
+    return msgspec.msgpack.decode(gzip.decompress((FOLDER / f"{number}-{origin}.msgpack.gz").read_bytes()))
 
 
-def read(number):
-    return msgspec.msgpack.decode(gzip.decompress((FOLDER / f"{number}.msgpack.gz").read_bytes()))
+def restore(fixture, redis, name):
+    """Put the fixture's state in Redis, under this name."""
+    with redis.client() as client:
+        for command, key, *arguments in fixture["commands"]:
+            client.execute_command(command, key.replace(fixture["name"].encode(), name.encode()), *arguments)
 
 
 def produce(site, events):
@@ -57,25 +57,42 @@ def dump(client):
     return commands
 
 
-def make(folder):
+def crash_a_worker(site, redis, log, checkout):
+    site.program = [sys.executable, str(checkout / "tests" / "integration" / "chaos" / "crashing.py")]
+    worker = site.start()
+    for part in (log[:1500], log[1500:1600]):  # a snapshot, and then lessons that it does not hold
+        produce(site, part)
+        site.drain()
+        site.wait(lambda: redis.call("EXISTS", f"{{{site.name}}}:snapshot"), "a snapshot")
+    (site.folder / f"crash-{worker.process.pid}").write_text("after commit of records")
+    produce(site, log[1600:1700])
+    worker.end()
+    return {"sent": 1700, "loaded": 0, "published": site.read("predictions")}
+
+
+def load_a_history(site, redis, log, _checkout):
+    site.run("replay", site.write(log[:1700]), "--redis", redis.url, "--out", "out.jsonl")
+    return {"sent": 0, "loaded": 1700, "published": read_lines(site.folder / "out.jsonl")}
+
+
+def make(folder, checkout):
     log = closed(simulated(3000, 1, kind="mixed", moderation=0.02, days=12, voters=150))
-    with Kafka(folder / "kafka") as kafka, Redis(folder / "redis") as redis:
-        site = Deployment(folder / "site", kafka.address, name=f"format-{FORMAT}", redis=redis.url, **RULES)
-        with closing(site):
-            site.program = [sys.executable, str(FOLDER.parent / "chaos" / "crashing.py")]
-            worker = site.start()
-            for part in (log[:1500], log[1500:1600]):  # a snapshot, and then lessons that it does not hold
-                produce(site, part)
-                site.drain()
-                site.wait(lambda: redis.call("EXISTS", f"{{{site.name}}}:snapshot"), "a snapshot")
-            (site.folder / f"crash-{worker.process.pid}").write_text("after commit of records")
-            produce(site, log[1600:1700])
-            worker.end()
-            fixture = {"name": site.name, "types": array_types(), "log": log, "sent": 1700}
-            fixture |= {"published": site.read("predictions"), "commands": dump(redis.client())}
-    (FOLDER / f"{FORMAT}.msgpack.gz").write_bytes(gzip.compress(msgspec.msgpack.encode(fixture), mtime=0))
+    with Kafka(folder / "kafka") as kafka:
+        for origin, fill in zip(ORIGINS, (crash_a_worker, load_a_history), strict=True):
+            with (
+                Redis(folder / origin) as redis,
+                closing(
+                    Deployment(folder / origin, kafka.address, name=f"from-{origin}", redis=redis.url, **RULES)
+                ) as site,
+            ):
+                site.variables = {"PYTHONPATH": str(checkout)}
+                fixture = fill(site, redis, log, checkout) | {"name": site.name, "log": log}
+                packed = msgspec.msgpack.encode(fixture | {"commands": dump(redis.client())})
+                number = json.loads(redis.call("GET", f"{{{site.name}}}:meta"))["format"]
+            if not (path := FOLDER / f"{number}-{origin}.msgpack.gz").exists():
+                path.write_bytes(gzip.compress(packed, mtime=0))
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        make(Path(scratch))
+        make(Path(scratch), Path(sys.argv[1]).resolve() if sys.argv[1:] else ROOT)

@@ -7,21 +7,8 @@ import msgspec
 import numpy as np
 import pytest
 
-from streamproc.engine.changes import (
-    Notes,
-    learn,
-    note_everything,
-    restore_items,
-    restore_rows,
-    restore_snapshot,
-    snapshot,
-    stored_types,
-    take_changes,
-)
-from streamproc.engine.engine import Engine
-from streamproc.engine.profiles import profiles_of
-from streamproc.events.table import SIZE_BITS, SIZE_MASK
-from streamproc.events.times import MINUTE, NEVER
+from streamproc.engine import Engine
+from streamproc.events.times import MINUTE
 from tests.engine_logs import (
     FIRST_LIKE,
     RULES,
@@ -38,85 +25,8 @@ from tests.engine_logs import (
     untied,
     votes,
 )
+from tests.kept_changes import EVERY_SHARD, SHARDS, Kept
 from tests.like_logs import table
-
-SHARDS = 4
-EVERY_SHARD = range(SHARDS)
-SEEN = ("now", "posts_seen", "votes_seen", "likes_seen")
-
-
-def copied(arrays):
-    return {name: rows.copy() for name, rows in arrays.items()}
-
-
-class Kept:
-    """The changes that engines have handed over. Each engine has learned every lesson once it has committed."""
-
-    def __init__(self, rules):
-        self.rules, self.records, self.position, self.seen = rules, [], 0, {}
-        self.journal, self.lessons, self.pieces = [], [], []
-        self.switches, self.closed, self.labels, self.names = {}, set(), {}, {}
-
-    def start(self, shards=EVERY_SHARD):
-        engine = Engine(self.rules, shards=SHARDS)
-        engine.state.setup["shared"], engine.state.owned[:] = True, np.isin(EVERY_SHARD, shards)
-        for name, value in self.seen.items():
-            engine.state.progress[name] = value
-        for piece in self.pieces:
-            restore_snapshot(engine, copied(piece))
-        for lessons in self.lessons:
-            learn(engine, copied(lessons))
-        restore_items(engine, self.journal)
-        switches = np.frombuffer(b"".join(self.switches.values()), stored_types(engine.state)["switches"])
-        restore_rows(engine, "switches", switches[np.isin(switches["shard"], shards) & (switches["value"] >= 0)])
-        engine.labels = dict(self.labels)
-        return engine
-
-    def apply(self, engines, log, lag=0, end=-NEVER):
-        """Each engine applies the events before it hears what the others learned from them."""
-        events, taught = table(log), []
-        for engine in engines:
-            engine.state.progress["entry"], keyed = self.position, engine.key(events)
-            unknown = set(keyed["item"][keyed["unknown"]].tolist())
-            engine.insert("closed", np.array(list(unknown & self.closed), np.int64))
-            self.records += engine.apply_keyed(events, keyed, np.append(events.rows["ts"] - lag, end))
-            taught.append(self.commit(engine))
-        for teacher, lessons in zip(engines, taught, strict=True):
-            for engine in engines:
-                if engine is not teacher:
-                    learn(engine, copied(lessons))
-
-    def finish(self, engines):
-        self.apply(engines, [], end=NEVER)
-
-    def commit(self, engine):
-        changes, self.position = take_changes(engine), self.position + 1
-        self.journal.append((self.position, Notes(copied(changes.notes.arrays), changes.notes.names)))
-        self.lessons.append(copied(changes.lessons))
-        self.switches |= {int(row["key"]): row.tobytes() for row in changes.switches}
-        self.closed.update(changes.closures.tolist())
-        self.labels |= changes.labels
-        for key, _, span in changes.namings.tolist():
-            self.names[key] = changes.names[span >> SIZE_BITS :][: span & SIZE_MASK].tobytes().decode()
-        self.seen = {name: engine.state.progress[name].item() for name in SEEN}
-        return self.lessons[-1]
-
-    def compact(self, engines):
-        """Replace the lessons with a snapshot, and drop the journal entries that come before every open item."""
-        self.pieces, self.lessons = list(snapshot(engines[0].state)), []
-        tables = (engine.state.items for engine in engines)
-        oldest = min(items.rows["entry"][items.present()].min(initial=self.position) for items in tables)
-        self.journal = [entry for entry in self.journal if entry[0] >= oldest]
-
-    def take_over(self, engine):
-        """Keep the state of an engine that has run alone."""
-        self.closed.update(engine.state.closed.rows["key"][engine.state.closed.present()].tolist())
-        note_everything(engine)
-        self.commit(engine)
-        self.compact([engine])
-
-    def profiles(self, engine):
-        return {profile.user: profile for profile in profiles_of(engine.state, self.names)}
 
 
 def by_id(records):
@@ -146,7 +56,7 @@ def test_an_engine_rebuilt_from_a_snapshot_after_any_batch_goes_on_as_if_it_had_
             kept.compact([engine])
             engine = kept.start()
             assert listed(engine) == pytest.approx(listed(steady.engine), abs=1e-4)
-            assert engine.state.progress["open_items"] == steady.engine.state.progress["open_items"]
+            assert engine.counts().open_items == steady.engine.counts().open_items
     kept.finish([engine])
     assert_same(kept.records, steady.finish().records)
     assert kept.profiles(kept.start()) == steady.profiles()
@@ -215,7 +125,7 @@ def test_a_text_that_comes_with_a_second_post_outlasts_a_restart():
     log, kept = [post(0), post(1, text="Five!")], Kept(RULES)
     for event in log:
         kept.apply([kept.start()], [event])
-    items = kept.start().state.items
+    items = kept.start()._memory.state.items
     assert items.rows["text_length"][items.present()].tolist() == [5]
 
 

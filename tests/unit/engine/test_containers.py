@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from streamproc.engine.containers import (
+from streamproc.core.containers import (
     MARGIN,
     USED,
     extend,
@@ -19,9 +19,9 @@ from streamproc.engine.containers import (
     remove,
     reserve,
 )
-from streamproc.engine.engine import Engine
-from streamproc.engine.keys import shard_of
-from streamproc.engine.state import CLOSURE
+from streamproc.core.keys import shard_of
+from streamproc.core.state import CLOSURE
+from streamproc.engine import Engine
 from streamproc.settings import Rules
 from tests.engine_logs import vote
 from tests.like_logs import table

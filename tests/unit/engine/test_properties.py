@@ -2,12 +2,15 @@
 
 import random
 from collections import Counter
+from contextlib import nullcontext
 
 import msgspec
 import numpy as np
 import pytest
 
-from tests.engine_logs import RULES, Replay, batches, brief, crowded_log, random_case
+from streamproc.events.table import BLANK_DETAIL
+from streamproc.events.types import EVENT_TYPES
+from tests.engine_logs import RULES, Replay, batches, brief, crowded_log, random_case, vote
 from tests.like_logs import table
 from tests.reference import Reference
 
@@ -114,3 +117,12 @@ def test_a_log_that_makes_every_container_grow_is_counted_right():
     evidence = replay.evidence()
     assert len(evidence) == 40_000 - 1500
     assert (evidence["u101"], evidence["u9000"], evidence.get("u100"), evidence.get("spammer")) == (3, 1, None, None)
+
+
+def test_every_type_of_event_has_a_branch_in_the_loop_and_any_other_is_an_error():
+    events = table([vote(0, "ann")])
+    for kind in range(len(EVENT_TYPES) + 1):
+        events = events._replace(details=BLANK_DETAIL.copy())
+        events.rows["kind"], events.rows["detail"] = kind, 0
+        with pytest.raises(NotImplementedError) if kind == len(EVENT_TYPES) else nullcontext():
+            Replay().engine.apply(events)

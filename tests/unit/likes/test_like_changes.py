@@ -3,74 +3,40 @@
 import numpy as np
 import pytest
 
-from streamproc.engine.changes import (
-    Notes,
-    learn,
-    restore_items,
-    restore_rows,
-    restore_snapshot,
-    snapshot,
-    take_changes,
-)
-from streamproc.engine.engine import Engine
+from streamproc.engine import Engine
+from tests.kept_changes import Kept
 from tests.like_logs import RULES, random_log, table
-
-
-def shared_engine(shards=1):
-    engine = Engine(RULES, shards=shards)
-    engine.state.setup["shared"] = True
-    return engine
-
-
-def copied(arrays):
-    return {name: rows.copy() for name, rows in arrays.items()}
 
 
 @pytest.mark.parametrize("from_snapshot", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_restored_engine_gives_the_same_records_and_lists(seed, from_snapshot):
-    log, first, second, journal = random_log(seed), shared_engine(), shared_engine(), []
+    log, kept, steady = random_log(seed), Kept(RULES), Engine(RULES)
+    first = kept.start()
     for start in range(0, 900, 100):
-        first.apply(table(log[start : start + 100]))
-        closed = first.state.closed.rows[first.state.closed.present()]
-        changes = take_changes(first)
-        journal.append((start, Notes(copied(changes.notes.arrays), changes.notes.names)))
-        for engine in (first, second):
-            restore_rows(engine, "closed", closed)
-        restore_rows(second, "switches", changes.switches)
-        second.labels |= changes.labels
-        if not from_snapshot:
-            learn(second, copied(changes.lessons))
-    for piece in snapshot(first.state) if from_snapshot else ():
-        restore_snapshot(second, piece)
-    restore_items(second, journal)
-    for name in ("now", "posts_seen", "likes_seen"):
-        second.state.progress[name] = first.state.progress[name]
+        kept.apply([first], log[start : start + 100])
+    if from_snapshot:
+        kept.compact([first])
+    second, kept.records = kept.start(), []
     assert [{ranked.item for ranked in each.items} for each in second.rankings()] == [
         {ranked.item for ranked in each.items} for each in first.rankings()
     ]
-    rest = table(log[900:])
-    assert second.apply(rest) + second.finish() == first.apply(rest) + first.finish()
+    kept.apply([second], log[900:])
+    kept.finish([second])
+    steady.apply(table(log[:900]))
+    assert kept.records == steady.apply(table(log[900:])) + steady.finish()
 
 
 def test_workers_that_share_lessons_end_with_the_statistics_of_one():
     log = [event for event in random_log(0) if event["type"] in ("post", "like", "checkin")]
-    alone, workers = Engine(RULES), [shared_engine(2), shared_engine(2)]
+    alone, kept = Engine(RULES), Kept(RULES)
+    workers = [kept.start([0, 1]), kept.start([2, 3])]
     alone.apply(table(log))
-    for shard, worker in enumerate(workers):
-        worker.state.owned[1 - shard] = False
     for start in range(0, len(log), 150):
-        lessons = []
-        for worker in workers:
-            worker.apply(table(log[start : start + 150]))
-            closed = worker.state.closed.rows[worker.state.closed.present()]
-            lessons.append(copied(take_changes(worker).lessons))
-            restore_rows(worker, "closed", closed)
-        for worker, theirs in zip(workers, reversed(lessons), strict=True):
-            learn(worker, theirs)
+        kept.apply(workers, log[start : start + 150])
 
     def column(engine, name, field):
-        held = getattr(engine.state, name)
+        held = engine._memory[f"likes.{name}"]
         rows = held.rows[held.present()]
         return rows[field][np.argsort(rows["key"])]
 
@@ -80,7 +46,7 @@ def test_workers_that_share_lessons_end_with_the_statistics_of_one():
         "actors": ("posts", "likes_given", "checkins", "visitors"),
     }
     for worker in workers:
-        assert worker.state.like_site["taught"] == alone.state.like_site["taught"] > 0
+        assert worker._memory["likes.site"]["taught"] == alone._memory["likes.site"]["taught"] > 0
         for name, fields in compared.items():
             for field in fields:
                 assert column(worker, name, field) == pytest.approx(column(alone, name, field)), (name, field)

@@ -10,10 +10,10 @@ from scipy import integrate, stats
 from sklearn.metrics import average_precision_score
 
 from streamproc.events.times import DAY
+from streamproc.likes.features import FORECAST, OLS, transform
+from streamproc.likes.models.appeal import outlook
+from streamproc.likes.state import SITE
 from streamproc.logs.simulate import Simulation, Site
-from streamproc.models.likes.features import transform
-from streamproc.models.likes.layout import INPUTS, PAPER_INPUTS, SITE
-from streamproc.models.likes.prediction import outlook
 from streamproc.settings import Rules
 from tests.like_logs import HOUR, START, Run, random_log
 
@@ -21,13 +21,13 @@ from tests.like_logs import HOUR, START, Run, random_log
 def test_ols_is_least_squares_on_the_level_with_the_classes_balanced():
     run = Run([event for event in random_log(0, 600) if event["type"] != "delete"])
     ended = [record for record in run.records + run.engine.finish() if record.kind == "outcome"]
-    inputs, high = np.zeros((len(ended), INPUTS)), np.array([record.popular for record in ended])
+    inputs, high = np.zeros((len(ended), FORECAST.size)), np.array([record.popular for record in ended])
     for row, record in zip(inputs, ended, strict=True):
-        transform(np.array(list(run.features[record.item].values())), row)
-    inputs, weights = inputs[:, :PAPER_INPUTS], np.where(high, (~high).sum() / high.sum(), 1)
-    penalties = np.diag([0] + [0.01] * (PAPER_INPUTS - 1))
+        transform(np.array([0, *run.features[record.item].values()]), row)
+    inputs, weights = inputs[:, : OLS.size], np.where(high, (~high).sum() / high.sum(), 1)
+    penalties = np.diag([0] + [0.01] * (OLS.size - 1))
     expected = np.linalg.solve(inputs.T * weights @ inputs + penalties, inputs.T * weights @ high)
-    assert inputs @ run.engine.state.like_site[0]["ols"] == pytest.approx(inputs @ expected, abs=1e-3)
+    assert inputs @ run.engine._memory.state.likes.site[0]["ols"] == pytest.approx(inputs @ expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(("expected", "likes", "share"), [(0.2, 1, 0.1), (3, 0, 0.8), (3, 4, 0.3), (1, 300, 0.5)])

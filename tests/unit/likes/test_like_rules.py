@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from streamproc.models.likes.layout import PAPER_FEATURES
+from streamproc.likes.features import PAPER_FEATURES
 from tests.like_logs import RULES, Run, like, post, table, timed
 
 FIRST_LIKE = like("earlier", "somebody")
@@ -28,7 +28,9 @@ def test_revisions_come_at_posting_and_at_each_doubling_once():
 def test_a_site_without_likes_has_no_like_records_or_state():
     run = Run(timed(post("a", author="ann", text="Good"), ("forget", {"user": "ann"})))
     assert run.records + run.engine.finish() == []
-    assert len(run.engine.state.like_site) == len(run.engine.state.like_cases.present()) == 0
+    likes = run.engine._memory.state.likes
+    assert not any(likes.site.tobytes())
+    assert len(likes.cases.present()) == len(likes.actors.present()) == 0
 
 
 def test_a_deleted_post_is_withdrawn_and_stays_on_its_authors_record():
@@ -80,7 +82,7 @@ def test_forgetting_a_user_leaves_only_the_mark_that_they_were_forgotten(arrives
         ("checkin", {"user": "ann", "venue": "cafe"}),
     ]
     log = timed(("forget", {"user": "ann"}), like("earlier"), *activity, ("forget", {"user": "ann"}), like("a"))
-    state = Run([*log[1:-2], log[0] if arrives_last else log[-2], log[-1]]).engine.state
+    state = Run([*log[1:-2], log[0] if arrives_last else log[-2], log[-1]]).engine._memory.state.likes
     assert [len(table.present()) for table in (state.pages, state.habits, state.links)] == [0, 0, 0]
     assert not state.histories.rows["owner"].any()
     (mark,) = state.actors.rows[state.actors.rows["forgotten"] > 0].tolist()

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamproc.models.likes.text import CONTENT, describe
+from streamproc.likes.models.text import CONTENT, describe
 
 
 def content(text):

@@ -1,0 +1,1 @@
+"""The maths of likes, one file a model or statistic."""

@@ -1,1 +1,0 @@
-"""Pure maths on arrays, one file a model."""

@@ -1,1 +1,0 @@
-"""Predicting likes at the moment of posting: the features, `median`, `ols` and `forecast`."""
