@@ -17,7 +17,7 @@ RUN find /opt/streamproc/lib/python3.11/site-packages/streamproc -name '*.py' -e
 USER 10001
 WORKDIR /home/streamproc
 # Compile now, so that a worker need not. The tiny replay adds the code for likes.
-RUN python -c "from streamproc.engine.warming import compile_kernels; compile_kernels()" \
+RUN python -c "from streamproc.engine import compile_kernels; compile_kernels()" \
     && streamproc simulate --events 2000 --seed 1 --kind mixed --out /tmp/warm.jsonl \
     && streamproc replay /tmp/warm.jsonl --finish --out /tmp/warm.out --profiles /tmp/warm.profiles \
     && rm /tmp/warm.*

@@ -19,6 +19,7 @@ import numpy as np
 from redis.exceptions import WatchError
 
 from streamproc.errors import StreamprocError
+from streamproc.store.claims import position_id
 from streamproc.store.connection import Connection
 from streamproc.store.layout import FORMAT, MIGRATED_KEYS, Meta, read_meta
 from streamproc.store.packing import compressed
@@ -72,30 +73,29 @@ async def _begin(connection: Connection, step: Any, meta: Meta) -> None:
 
 async def _go_on(connection: Connection, step: Any, meta: Meta) -> None:
     for key in MIGRATED_KEYS:
-        old, new = connection.key(f"unmigrated:{key}"), connection.key(key)
-        if (kind := await step.type(old)) != b"none":
-            await _move_page(step, kind, old, new, partial(_MIGRATIONS[meta.format][2], key))
+        if (kind := await step.type(connection.key(f"unmigrated:{key}"))) != b"none":
+            await _move_page(connection, step, key, kind, partial(_MIGRATIONS[meta.format][2], key))
             return
     step.multi()
     step.set(connection.key("meta"), msgspec.json.encode(msgspec.structs.replace(meta, migrating=False)))
 
 
-async def _move_page(step: Any, kind: bytes, old: str, new: str, convert: Callable[[bytes], bytes]) -> None:
-    if kind == b"list":
-        values = await step.lrange(old, 0, 0)
+async def _move_page(
+    connection: Connection, step: Any, key: str, kind: bytes, convert: Callable[[bytes], bytes]
+) -> None:
+    old, new = connection.key(f"unmigrated:{key}"), connection.key(key)
+    if kind == b"list" and (value := await step.lindex(old, 0)):
         step.multi()
-        step.rpush(new, *map(convert, values)).lpop(old)
-    elif kind == b"hash":
-        flat = await step.hrandfield(old, _PAGE, withvalues=True)
+        step.rpush(new, convert(value)).lpop(old)
+    elif kind == b"hash" and (flat := await step.hrandfield(old, _PAGE, withvalues=True)):
         step.multi()
         step.hset(new, mapping=dict(zip(flat[::2], map(convert, flat[1::2]), strict=True))).hdel(old, *flat[::2])
-    elif entries := await step.xrange(old, count=_PAGE):
+    elif kind == b"stream" and (entries := await step.xrange(old, count=_PAGE)):
         step.multi()
         for position, fields in entries:
             step.xadd(new, {"": convert(fields[b""])}, position).xdel(old, position)
-    else:  # a stream remembers its last position, even if that entry is gone
-        last, exists = (await step.xinfo_stream(old))["last-generated-id"], await step.exists(new)
+    elif kind == b"stream":  # it must remember its last position, even if that entry is gone
+        last, exists = position_id(int(await step.hget(connection.key("counts"), key))), await step.exists(new)
         step.multi()
-        step.execute_command(*(("XSETID", new, last) if exists else ("XADD", new, "MAXLEN", 0, last, "", ""))).unlink(
-            old
-        )
+        step.execute_command(*(("XSETID", new, last) if exists else ("XADD", new, "MAXLEN", 0, last, "", "")))
+        step.unlink(old)

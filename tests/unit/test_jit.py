@@ -112,7 +112,8 @@ import msgspec
 from tests.engine_logs import Replay, random_case
 rules, log = random_case({seed}, disorder=10, size=400)
 replay = Replay(*log, rules=rules)
-print(msgspec.json.encode([[ranking.items for ranking in replay.engine.rankings()], replay.finish().records, replay.profiles()]).decode())
+lists = [ranking.items for ranking in replay.engine.rankings()]
+print(msgspec.json.encode([lists, replay.finish().records, replay.profiles()]).decode())
 """
     done = python(code, NUMBA_DISABLE_JIT="1")
     assert done.stderr == ""

@@ -30,6 +30,8 @@ def restore(fixture, redis, name):
     """Put the fixture's state in Redis, under this name."""
     with redis.client() as client:
         for command, key, *arguments in fixture["commands"]:
+            if key.endswith((b":partitions", b":topics", b":owners")):  # these hold the names of topics
+                arguments = [part.replace(fixture["name"].encode(), name.encode()) for part in arguments]
             client.execute_command(command, key.replace(fixture["name"].encode(), name.encode()), *arguments)
 
 

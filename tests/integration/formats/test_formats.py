@@ -55,9 +55,13 @@ def test_a_state_of_each_format_is_continued_whole(deploy, redis_server, number,
     whole = Results(fixture["published"] + live.records, live.profiles.values(), [])
     whole.assert_same(replayed)
     assert live.status.events == len(log)
-    for signal in ("votes", "likes"):  # what the models had learned came along too
+    for signal, model in (("votes", "ncm"), ("likes", "median")):  # these rest on voters' and authors' records
         made = [record for record in live.records if (record["kind"], record["signal"]) == ("prediction", signal)]
-        assert sum(abs(record["score"] - replayed.by_id[record["id"]]["score"]) for record in made) < 0.1 * len(made)
+        found, expected = (
+            [record["models"][model] for record in each] for each in (made, [replayed.by_id[r["id"]] for r in made])
+        )
+        assert found == pytest.approx(expected, abs=1e-4)
+        assert any(found)
 
 
 @every_fixture
