@@ -71,6 +71,8 @@ def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> 
             elif FORMS[name] is Form.TIME:
                 holder[name], wrong = _times(name, values, now, timezone)
                 faults |= {int(places[at]): reason for at, reason in wrong.items()}
+            elif FORMS[name] is Form.POSITION:
+                holder[name] = [position or 0 for position in values]
             elif FORMS[name] is Form.FLAG:
                 holder[name] = [0 if flag is None else 1 if flag else -1 for flag in values]
             else:

@@ -4,7 +4,7 @@ from enum import Enum
 from typing import Literal, get_type_hints
 
 from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, Id, Switch, Time
+from streamproc.events.types import EVENT_TYPES, Id, Position, Switch, Time
 
 
 class Form(Enum):
@@ -14,10 +14,11 @@ class Form(Enum):
     TEXT = "a span, of any size"
     TIME = "microseconds"
     VALUE = "1, -1 or 0"
+    POSITION = "itself"
     FLAG = "1 for true, and -1 for false"
 
 
-ABSENT = {Form.ID: 0, Form.TEXT: 0, Form.TIME: NEVER, Form.VALUE: 1, Form.FLAG: 0}
+ABSENT = {Form.ID: 0, Form.TEXT: 0, Form.TIME: NEVER, Form.VALUE: 1, Form.FLAG: 0, Form.POSITION: 0}
 
 _TYPES = {
     Id: Form.ID,
@@ -26,6 +27,7 @@ _TYPES = {
     Switch: Form.VALUE,
     Literal[-1, 0, 1]: Form.VALUE,
     bool: Form.FLAG,
+    Position: Form.POSITION,
 }
 _FORMS = {hint | None: form for hint, form in _TYPES.items()}  # type: ignore[operator]
 

@@ -118,6 +118,56 @@ class Withdrawal(_Record, kw_only=True):
 ItemRecord: TypeAlias = VotePrediction | VoteOutcome | LikePrediction | LikeOutcome | Withdrawal
 
 
+class _Score(_Record, kw_only=True):
+    kind: Literal["score"] = "score"
+    item: str
+    venue: str | None
+    category: str | None
+    private: bool
+    headline: str | None
+    opened: int
+    ts: int
+    version: int
+    state: Literal["open", "settled", "withdrawn"]
+    unlisted: Literal["hidden", "author banned", "undated", "deleted"] | None
+    score: float | None
+    p_popular: float | None
+    interval: tuple[float, float] | None
+    rising: float | None
+
+
+class VoteScore(_Score, kw_only=True):
+    """An item's votes and forecast as they stand. Keep the highest `version`. `rising` is the recent gain in `net`."""
+
+    signal: Literal["votes"] = "votes"
+    up: int
+    down: int
+    expected_votes: float | None
+    net: float | None
+    reasons: Reasons | None
+
+
+class LikeReasons(Struct, gc=False):
+    """What each kind of evidence adds to the expected likes. The five add up to the score."""
+
+    base: float
+    tally: float
+    author: float
+    venue: float
+    text: float
+
+
+class LikeScore(_Score, kw_only=True):
+    """An item's likes and forecast as they stand. Keep the highest `version`. `rising` is the score's recent gain."""
+
+    signal: Literal["likes"] = "likes"
+    likes: int
+    reasons: LikeReasons | None
+
+
+Score: TypeAlias = VoteScore | LikeScore
+
+
 class Ranked(Struct, gc=False):
     """One place on a list."""
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from streamproc.events.records import ItemRecord, Profile, Ranking, Rejection
+from streamproc.events.records import ItemRecord, Profile, Ranking, Rejection, Score
 from streamproc.events.types import EVENT_TYPES, Event
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -16,7 +16,10 @@ _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 def schema_files() -> dict[str, bytes]:
     """Each schema's text, by its path under the folder of schemas."""
     shapes: dict[str, Any] = {"event": Event, "item-record": ItemRecord}
-    for folder, types in (("events", EVENT_TYPES), ("records", (*get_args(ItemRecord), Ranking, Rejection, Profile))):
+    for folder, types in (
+        ("events", EVENT_TYPES),
+        ("records", (*get_args(ItemRecord), *get_args(Score), Ranking, Rejection, Profile)),
+    ):
         shapes |= {f"{folder}/{re.sub('(?<=.)(?=[A-Z])', '-', shape.__name__).lower()}": shape for shape in types}
     return {f"{name}.json": _text(shape) for name, shape in shapes.items()}
 

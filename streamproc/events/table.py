@@ -92,6 +92,8 @@ class Events(NamedTuple):
                 continue
             if name in SPAN_FIELDS:
                 columns[name] = [text.decode() or None for text in self.texts(holder[name])]
+            elif FORMS[name] is Form.POSITION:
+                columns[name] = [position or None for position in holder[name].tolist()]
             elif FORMS[name] is Form.FLAG:
                 columns[name] = [flag > 0 if flag else None for flag in holder[name].tolist()]
             else:

@@ -13,6 +13,9 @@ MAX_MESSAGE_BYTES = 1 << 20
 Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=MAX_ID_BYTES)] | int
 Time: TypeAlias = int | float | str
 Switch: TypeAlias = Literal[0, 1] | None
+Position: TypeAlias = Annotated[
+    int, Meta(ge=1, le=2**63 - 1, description="A change's place in its database's log. The later place wins.")
+]
 
 
 class _Event(Struct, tag_field="type", tag=str.lower, kw_only=True, omit_defaults=True, gc=False):
@@ -30,6 +33,8 @@ class Vote(_Event, kw_only=True):
     category: Id | None = None
     posted: Time | None = None
     private: bool | None = None
+    log_position: Position | None = None
+    row_created: Time | None = None
 
 
 class Like(_Event, kw_only=True):
@@ -40,10 +45,12 @@ class Like(_Event, kw_only=True):
     id: Id | None = None
     value: Switch = None
     posted: Time | None = None
+    log_position: Position | None = None
+    row_created: Time | None = None
 
 
 class Post(_Event, kw_only=True):
-    """An item is published. A venue is a place, community or tag, and a category is its kind."""
+    """An item is published, or with an earlier `posted` changed. A venue is a place, community or tag."""
 
     item: Id
     author: Id | None = None
@@ -51,6 +58,9 @@ class Post(_Event, kw_only=True):
     category: Id | None = None
     text: str | None = None
     private: bool | None = None
+    posted: Time | None = None
+    headline: str | None = None
+    log_position: Position | None = None
 
 
 class Follow(_Event, kw_only=True):
@@ -59,6 +69,7 @@ class Follow(_Event, kw_only=True):
     user: Id
     followee: Id
     value: Switch = None
+    log_position: Position | None = None
 
 
 class Checkin(_Event, kw_only=True):
@@ -79,6 +90,7 @@ class Hide(_Event, kw_only=True):
 
     item: Id
     value: Switch = None
+    log_position: Position | None = None
 
 
 class Ban(_Event, kw_only=True):
@@ -86,6 +98,7 @@ class Ban(_Event, kw_only=True):
 
     user: Id
     value: Switch = None
+    log_position: Position | None = None
 
 
 class Forget(_Event, kw_only=True):

@@ -52,9 +52,10 @@ class Services:
     likes_topic: str | None = setting(None, _name, "in place of NAME.likes")
     activity_topic: str | None = setting(None, _name, "in place of NAME.activity")
     predictions_topic: str | None = setting(None, _name, "in place of NAME.predictions")
+    scores_topic: str | None = setting(None, _name, "in place of NAME.scores")
     rankings_topic: str | None = setting(None, _name, "in place of NAME.rankings")
     rejected_topic: str | None = setting(None, _name, "in place of NAME.rejected")
 
     def topic(self, role: str) -> str:
-        """The topic for votes, likes, activity, predictions, rankings or rejected."""
+        """The topic for votes, likes, activity, predictions, scores, rankings or rejected."""
         return getattr(self, f"{role}_topic") or f"{self.name}.{role}"

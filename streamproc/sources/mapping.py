@@ -79,6 +79,9 @@ class Mapper:
             elif FORMS[name] is Form.TIME:
                 column, wrong = self._times(name, table, columns)
                 absent, wrong = column == NEVER, wrong | too_far_ahead(column, now)
+            elif FORMS[name] is Form.POSITION:
+                column, wrong = self._choices(name, table, columns, _position)
+                absent = column == NEVER
             elif FORMS[name] is Form.FLAG:
                 column, wrong = self._choices(name, table, columns, _switch)
                 column, absent = np.where(column == 1, 1, -1), column == NEVER
@@ -212,6 +215,12 @@ class Mapper:
         spans = (starts + sum(map(len, strings))) << SIZE_BITS | sizes & SIZE_MASK
         strings.append(data)
         return spans, faults
+
+
+def _position(cell: str) -> int:
+    if not (cell.isdecimal() and 0 < int(cell) < 1 << 63):
+        raise ValueError("must be a positive whole number")
+    return int(cell)
 
 
 def _switch(cell: str) -> int:
