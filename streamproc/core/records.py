@@ -25,7 +25,16 @@ def fractions(rows: Array, names: str) -> list[list[float]]:
 
 
 def withdrawals(rows: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator[ItemRecord]:
-    for (item, venue, ts), kind, number in zip(subjects, *columns(rows, "kind signal"), strict=True):
+    for (item, venue, category, private, ts), kind, number in zip(subjects, *columns(rows, "kind signal"), strict=True):
         signal = SIGNALS[number]
         reason: Any = "deleted" if kind == DELETED else "expired"
-        yield Withdrawal(id=f"withdrawal:{signal}:{item}", signal=signal, item=item, venue=venue, ts=ts, reason=reason)
+        yield Withdrawal(
+            id=f"withdrawal:{signal}:{item}",
+            signal=signal,
+            item=item,
+            venue=venue,
+            category=category,
+            private=private,
+            ts=ts,
+            reason=reason,
+        )

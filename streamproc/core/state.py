@@ -55,7 +55,7 @@ STORED_ITEM = fields(i8="key opened author venue category", i4="text_length", b1
 ITEM = row_type(STORED_ITEM, fields(i8="entry"))  # `entry`: no earlier journal entry mentions the item
 
 STORED_CONTEST = fields(
-    i8="first_predicted revisions latest",  # a bit for each revision made; the time of the newest vote or like
+    i8="first_predicted revisions latest former_venue",  # a bit for each revision; the newest ballot's time
     i4="unnamed credited_up credited_down next_credit",  # `unnamed`: likes with neither a user nor an id
     u1="stage credits revision credited_cases",
     b1="credited_author credited_venue enrolled",  # `enrolled`: the post counts in the histories of likes
@@ -81,7 +81,7 @@ LISTING = row_type(fields(i8="key opened venue category", f8="score", u1="signal
 
 # Each signal adds its own fields to these two.
 USER = row_type(fields(i8="key forgotten trail", b1="named"))
-RECORD = row_type(fields(i8="key span venue_key ts", i4="kind signal revision up down"))
+RECORD = row_type(fields(i8="key span venue_key category_key ts", i4="kind signal revision up down", b1="private"))
 
 
 class State(NamedTuple):

@@ -51,6 +51,7 @@ def new_record(state: State, item: Record, contest: Record, signal: int, kind: i
     record = state.records.rows[extend(state.records, 1)]
     record.key, record.venue_key, record.signal, record.kind, record.ts = item.key, item.venue, signal, kind, ts
     record.revision, record.up, record.down, record.span = contest.revision, contest.up, contest.down, 0
+    record.category_key, record.private = item.category, item.private
     if state.setup[0].keeps_ballots and signal == VOTES and kind in (PREDICTED, SETTLED):
         keep_ballots(state, contest)
     return record

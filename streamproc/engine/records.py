@@ -54,6 +54,8 @@ def _records_of(rows: Array, names: Sequence[dict[int, str]], labels: dict[int, 
         subjects = (
             list(map(names[signal].__getitem__, group["key"].tolist())),
             list(map(labels.get, group["venue_key"].tolist())),
+            list(map(labels.get, group["category_key"].tolist())),
+            group["private"].tolist(),
             (group["ts"] // MILLISECOND).tolist(),
         )
         maker = withdrawals if kind in (DELETED, EXPIRED) else _MAKERS[kind, signal]

@@ -40,6 +40,8 @@ class VotePrediction(_Record, kw_only=True):
     signal: Literal["votes"] = "votes"
     item: str
     venue: str | None
+    category: str | None = None
+    private: bool = False
     ts: int
     revision: int
     up: int
@@ -60,6 +62,8 @@ class VoteOutcome(_Record, kw_only=True):
     signal: Literal["votes"] = "votes"
     item: str
     venue: str | None
+    category: str | None = None
+    private: bool = False
     ts: int
     up: int
     down: int
@@ -81,6 +85,8 @@ class LikePrediction(_Record, kw_only=True):
     signal: Literal["likes"] = "likes"
     item: str
     venue: str | None
+    category: str | None = None
+    private: bool = False
     ts: int
     revision: int
     likes: int
@@ -98,6 +104,8 @@ class LikeOutcome(_Record, kw_only=True):
     signal: Literal["likes"] = "likes"
     item: str
     venue: str | None
+    category: str | None = None
+    private: bool = False
     ts: int
     likes: int
     popular: bool
@@ -111,6 +119,8 @@ class Withdrawal(_Record, kw_only=True):
     signal: Signal
     item: str
     venue: str | None
+    category: str | None = None
+    private: bool = False
     ts: int
     reason: Literal["deleted", "expired"]
 
@@ -184,6 +194,7 @@ class Ranking(_Record, kw_only=True):
     venue: str | None
     category: str | None
     ts: int
+    model: str = "forecast"  # what the scores are
     items: list[Ranked]
 
 
@@ -208,3 +219,20 @@ class Profile(Struct, gc=False):
     conformer_weight: float
     maverick_weight: float
     pi_conformer: float
+
+
+class AuthorRecord(Struct, gc=False):
+    """How a user's own items have done. Voted items count from their first prediction, and posts from their posting."""
+
+    voted_items: int
+    mean_popularity: float | None
+    posts: int
+    mean_likes: float | None
+
+
+class User(Struct, gc=False):
+    """What is known of one user. Either part is null if there is nothing to tell."""
+
+    user: str
+    profile: Profile | None
+    author: AuthorRecord | None

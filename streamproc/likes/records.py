@@ -14,11 +14,15 @@ from streamproc.settings import Rules
 def predictions(rows: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator[ItemRecord]:
     models = map(LikeModels, *fractions(rows, "median ols"))
     numbers = *columns(rows, "revision up is_high"), *fractions(rows, "score p_popular"), models
-    for (item, venue, ts), revision, likes, is_high, score, p_popular, plain in zip(subjects, *numbers, strict=True):
+    for (item, venue, category, private, ts), revision, likes, is_high, score, p_popular, plain in zip(
+        subjects, *numbers, strict=True
+    ):
         yield LikePrediction(
             id=f"prediction:likes:{item}:{revision}",
             item=item,
             venue=venue,
+            category=category,
+            private=private,
             ts=ts,
             revision=revision,
             likes=likes,
@@ -30,9 +34,18 @@ def predictions(rows: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator
 
 
 def outcomes(rows: Array, subjects: Iterator[Any], rules: Rules) -> Iterator[ItemRecord]:
-    for (item, venue, ts), likes in zip(subjects, rows["up"].tolist(), strict=True):
+    for (item, venue, category, private, ts), likes in zip(subjects, rows["up"].tolist(), strict=True):
         popular = likes >= rules.popular_likes
-        yield LikeOutcome(id=f"outcome:likes:{item}", item=item, venue=venue, ts=ts, likes=likes, popular=popular)
+        yield LikeOutcome(
+            id=f"outcome:likes:{item}",
+            item=item,
+            venue=venue,
+            category=category,
+            private=private,
+            ts=ts,
+            likes=likes,
+            popular=popular,
+        )
 
 
 class Posted(NamedTuple):

@@ -85,11 +85,12 @@ ACTOR = row_type(
 # `owner` and `other` are the identities of the users whose erasure takes the row with it.
 HISTORY = row_type(fields(i8="key owner"), HISTORY_FIELDS)
 COUNT_PAGE = row_type(fields(i8="key owner", i4="posts"), [("counts", "i4", PAGE)])
-HABIT = row_type(fields(i8="key owner", i4="likes_given"))
+# A visit has the time of the `latest` check-in, and one bit set in `seen` for each, chosen by its time.
+HABIT = row_type(fields(i8="key owner latest seen", i4="likes_given"))
 LINK = row_type(fields(i8="key owner other ts", i4="value"), [("posts", "i4", 2), ("likes_given", "i4", 2)])
 
 
-RECORD_FIELDS = fields(f8="median ols", b1="is_high")
+RECORD_FIELDS = fields(f8="median ols text", b1="is_high")
 
 
 class LikeState(NamedTuple):

@@ -163,7 +163,8 @@ def teach_tally(state: State, item: Record, contest: Record, kind: int) -> None:
     lesson = _new_lesson(state, kind)
     lesson.author, lesson.venue, lesson.since = item.author, item.venue, item.opened
     lesson.was_author = item.author if contest.credited_author else 0
-    lesson.was_venue = item.venue if contest.credited_venue else 0
+    lesson.was_venue = (contest.former_venue or item.venue) if contest.credited_venue else 0
+    contest.former_venue = 0
     lesson.was_up, lesson.was_down = contest.credited_up, contest.credited_down
     lesson.up, lesson.down = contest.up, contest.down
     lesson.credited_cases = contest.credited_cases

@@ -28,11 +28,19 @@ def predictions(rows: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator
         map(VoteModels, *fractions(rows, "count ncm qcm acm ccmv1 ccmv2")),
         strict=True,
     )
-    for (item, venue, ts), revision, up, down, score, p_popular, expected_votes, interval, reasons, models in zipped:
+    for (
+        item,
+        venue,
+        category,
+        private,
+        ts,
+    ), revision, up, down, score, p_popular, expected_votes, interval, reasons, models in zipped:
         yield VotePrediction(
             id=f"prediction:votes:{item}:{revision}",
             item=item,
             venue=venue,
+            category=category,
+            private=private,
             ts=ts,
             revision=revision,
             up=up,
@@ -47,9 +55,19 @@ def predictions(rows: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator
 
 
 def outcomes(rows: Array, subjects: Iterator[Any], rules: Rules) -> Iterator[ItemRecord]:
-    for (item, venue, ts), up, down in zip(subjects, *columns(rows, "up down"), strict=True):
+    for (item, venue, category, private, ts), up, down in zip(subjects, *columns(rows, "up down"), strict=True):
         ended = round(popularity(up, down), DECIMALS) if up + down >= rules.min_votes else None
-        yield VoteOutcome(id=f"outcome:votes:{item}", item=item, venue=venue, ts=ts, up=up, down=down, popularity=ended)
+        yield VoteOutcome(
+            id=f"outcome:votes:{item}",
+            item=item,
+            venue=venue,
+            category=category,
+            private=private,
+            ts=ts,
+            up=up,
+            down=down,
+            popularity=ended,
+        )
 
 
 def profiles_of(state: State, names: dict[int, str]) -> Iterator[Profile]:

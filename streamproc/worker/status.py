@@ -38,6 +38,7 @@ class Status(msgspec.Struct):
     late: int = 0
     rejected: int = 0
     open_items: int = 0
+    undated: int = 0  # open, predicted items that are unlisted for having no time of publication
     voters: int = 0
     workers: int = 0
     stream_time: int | None = None  # in milliseconds

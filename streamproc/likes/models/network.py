@@ -68,16 +68,18 @@ def give_like(state: State, lesson: Record, author: int) -> bool:
 
 @compiled
 def check_in(state: State, lesson: Record) -> None:
-    """Count a visit, and a visitor if they are new to the venue."""
-    venue = state.likes.actors.rows[insert(state.likes.actors, subkey(lesson.venue, VENUE))]
-    venue.checkins += 1
+    """Count a visit unless it is a repeat, and a visitor if they are new to the venue."""
     row = remembered(state.likes.actors, lesson.user, lesson.ts)
     if row:
         user = state.likes.actors.rows[row]
         visit = state.likes.habits.rows[insert(state.likes.habits, pair(identity(user), subkey(lesson.venue, VISIT)))]
-        user.checkins += 1
-        venue.visitors += visit.owner == 0
-        visit.owner = identity(user)
+        bit = 1 << (lesson.ts % 61)
+        if lesson.ts > visit.latest or not visit.seen & bit:
+            venue = state.likes.actors.rows[insert(state.likes.actors, subkey(lesson.venue, VENUE))]
+            user.checkins += 1
+            venue.checkins += 1
+            venue.visitors += visit.owner == 0
+            visit.owner, visit.latest, visit.seen = identity(user), max(visit.latest, lesson.ts), visit.seen | bit
 
 
 @compiled

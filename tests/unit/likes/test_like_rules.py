@@ -103,3 +103,10 @@ def test_a_check_in_starts_predictions_only_on_a_site_without_votes(has_votes):
         timed(*votes, ("checkin", {"user": "bob", "venue": "cafe"}), post("a", venue="cafe"), FIRST_LIKE, post("b"))
     )
     assert list(run.features) == (["b"] if has_votes else ["a", "b"])
+
+
+def test_check_ins_count_once_in_any_order_however_often_they_are_sent():
+    visit = ("checkin", {"user": "ann", "venue": "cafe"})
+    first, *visits, last = timed(FIRST_LIKE, visit, visit, visit, post("a", author="ann", venue="cafe"))
+    features = Run([first, *visits[::-1], *visits, last]).features["a"]
+    assert (features["venue", "checkins"], features["venue", "visitors"]) == (3, 1)
