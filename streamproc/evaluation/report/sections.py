@@ -1,5 +1,6 @@
 """The sections of a whole evaluation, in order."""
 
+import math
 from collections.abc import Iterator
 
 from streamproc.evaluation.evaluate import Evaluation
@@ -11,12 +12,15 @@ from streamproc.evaluation.uncertainty import TooLittle
 from streamproc.evaluation.votes.advice import Advice
 from streamproc.evaluation.votes.grades import VoteGrades
 from streamproc.evaluation.votes.study import VoteStudy
+from streamproc.verdicts import verdict
 
 
 def sections(result: Evaluation) -> Iterator[Section]:
-    """A section or two for each part that the evaluation has."""
+    """The verdict, and then a section or two for each part that the evaluation has."""
     if not (result.votes or result.likes):
         yield Section("Too little data", "The log holds no votes and no likes. --check shows how it is understood.")
+    if verdicts := list(_verdicts(result)):
+        yield Section("Verdict", " ".join(verdicts))
     parts = {
         "Votes": result.votes,
         "Settings": result.advice,
@@ -38,6 +42,18 @@ def sections(result: Evaluation) -> Iterator[Section]:
                 yield votes.study_section(part)
             case LikeStudy():
                 yield likes.study_section(part)
+
+
+def _verdicts(result: Evaluation) -> Iterator[str]:
+    if isinstance(voted := result.votes, VoteGrades):
+        ratio = voted.popularity["forecast"].misordered_ratio
+        ours, count = (voted.popularity[name].misordered.value for name in ("forecast", "count"))
+        yield verdict("votes", voted.graded, ours, count, (ratio.high - ratio.value) * count)
+    if isinstance(liked := result.likes, LikeGrades):
+        both = [liked.models[name].misordered for name in ("forecast", "median")]
+        # The two errors rise and fall together, so taking them as independent errs towards a wider margin.
+        margin = math.hypot(*(each.high - each.value for each in both))
+        yield verdict("likes", liked.graded, both[0].value, both[1].value, margin)
 
 
 def summary(result: Evaluation) -> str:
