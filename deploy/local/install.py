@@ -28,6 +28,7 @@ class Program:
     major: int
     debian: str
     conda: str | None
+    folders: str = ""  # a pattern for where Debian puts it, if that is not on the PATH
 
 
 PROGRAMS = {
@@ -38,6 +39,9 @@ PROGRAMS = {
         Program("mvn", 3, "maven", "maven"),
         Program("redis-server", 7, "redis-server", "redis-server>=7"),
         Program("chromium", 100, "chromium", None),
+        # Under root it runs as another user, who could not read root's cache.
+        Program("postgres", 14, "postgresql", "postgresql" if os.geteuid() else None, "usr/lib/postgresql/*/bin"),
+        Program("mysqld", 8, "mysql-server-core-8.0", "mysql-server"),
     )
 }
 
@@ -86,7 +90,7 @@ def _prefix(program: Program) -> Path:
 
 def _find(program: Program) -> str | None:
     environment = _java_environment() if program.command == "mvn" else None
-    for folders in (None, _prefix(program) / "bin"):
+    for folders in (None, _prefix(program) / "bin", *(Path("/").glob(program.folders) if program.folders else ())):
         if path := shutil.which(program.command, path=folders):
             banner = subprocess.run([path, "--version"], env=environment, capture_output=True, text=True, check=False)
             version = re.search(r"(?:\s|v=)(\d+)[.\s]", banner.stdout)

@@ -43,6 +43,8 @@ class Server(ABC):
     """
 
     shielded = False
+    user: str | None = None  # whom it runs as, if not the caller
+    stop_signal, kill_signal = signal.SIGTERM, signal.SIGKILL
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -79,8 +81,9 @@ class Server(ABC):
                     stdout=log,
                     stderr=log,
                     start_new_session=self.shielded,
+                    user=self.user,
                 )
-            atexit.register(self._process.kill)
+            atexit.register(self._process.send_signal, self.kill_signal)
         wait_until(lambda: not self.running or self.ready(), f"{type(self).__name__} to start (see {self.log})")
         self.check()
         return self
@@ -92,11 +95,11 @@ class Server(ABC):
 
     def stop(self) -> None:
         """Lets the server shut down cleanly."""
-        self._end(signal.SIGTERM)
+        self._end(self.stop_signal)
 
     def kill(self) -> None:
         """Ends the server as a crash would."""
-        self._end(signal.SIGKILL)
+        self._end(self.kill_signal)
 
     def restart(self) -> None:
         """Stops the server if it is running, and starts it on the same port and data."""

@@ -2,9 +2,10 @@
 
 import pytest
 import redis
+import sqlalchemy
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from deploy.local import Certificates, Cluster, Kafka, Redis, Sentinel, install
+from deploy.local import Certificates, Cluster, Kafka, MySQL, Postgres, Redis, Sentinel, install
 
 
 @pytest.fixture
@@ -66,3 +67,15 @@ def test_with_no_installer_the_error_says_what_to_install(tmp_path, monkeypatch)
     monkeypatch.setattr(install, "CACHE", tmp_path)
     with pytest.raises(install.InstallError, match="Install redis-server 7 or later"):
         install.require("redis-server")
+
+
+@pytest.mark.parametrize(("kind", "driver"), [(Postgres, "+psycopg"), (MySQL, "+pymysql")])
+def test_a_database_keeps_its_rows_through_a_kill(tmp_path, kind, driver):
+    with kind(tmp_path) as server:
+        engine = sqlalchemy.create_engine(server.url.replace(":", f"{driver}:", 1), poolclass=sqlalchemy.NullPool)
+        with engine.begin() as connection:
+            connection.exec_driver_sql("CREATE TABLE kept AS SELECT 7 AS number")
+        server.kill()
+        server.start()
+        with engine.begin() as connection:
+            assert connection.exec_driver_sql("SELECT number FROM kept").scalar() == 7
