@@ -1,5 +1,6 @@
 """`make live`: Kafka, Redis, a worker, the dashboard and a simulated site in real time. Ctrl-C stops them all."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import orjson
 from confluent_kafka import Producer
 
 from deploy.local import Kafka, Redis, free_port
@@ -45,6 +47,14 @@ class Streamproc(Server):
             connection.close()
 
 
+def with_headline(line: bytes) -> bytes:
+    """A simulated event. A post gets its first sentence as its headline."""
+    event = orjson.loads(line)
+    if event["type"] != "post":
+        return line
+    return orjson.dumps(event | {"headline": re.split(r"[.!](?: |$)", event["text"])[0]})
+
+
 def feed(kafka: Kafka, rate: int, servers: list[Server]) -> None:
     """Sends each event of a day-long simulation when its time comes."""
     start = int((time.time() - HISTORY) * 1000)
@@ -57,7 +67,7 @@ def feed(kafka: Kafka, rate: int, servers: list[Server]) -> None:
                 producer.poll(0)
                 for server in servers:
                     server.check()
-            producer.produce("streamproc.votes", line, key)
+            producer.produce("streamproc.votes", with_headline(line), key)
 
 
 def compile_engine(folder: Path) -> None:

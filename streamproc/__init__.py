@@ -1,6 +1,6 @@
 """Tells a site which of its new items will end up popular.
 
-`Client` sends events and reads predictions, and `replay` runs events through the engine with no servers.
+`Client` sends events and reads predictions and scores, and `replay` runs events through the engine with no servers.
 """
 
 # Names are imported at first use, so that the command starts at once. So is `typing`, hence this stand-in.
@@ -9,7 +9,15 @@ if TYPE_CHECKING:
     from streamproc.api.client import Client, RejectedError
     from streamproc.api.notebook import Replay, replay
     from streamproc.errors import StreamprocError, UnreachableError, UsageError
-    from streamproc.events.records import LikeOutcome, LikePrediction, VoteOutcome, VotePrediction, Withdrawal
+    from streamproc.events.records import (
+        LikeOutcome,
+        LikePrediction,
+        LikeScore,
+        VoteOutcome,
+        VotePrediction,
+        VoteScore,
+        Withdrawal,
+    )
     from streamproc.events.types import Ban, Checkin, Delete, Follow, Forget, Hide, Like, Post, Vote
 else:
 
@@ -38,6 +46,7 @@ __all__ = [
     "Like",
     "LikeOutcome",
     "LikePrediction",
+    "LikeScore",
     "Post",
     "RejectedError",
     "Replay",
@@ -47,6 +56,7 @@ __all__ = [
     "Vote",
     "VoteOutcome",
     "VotePrediction",
+    "VoteScore",
     "Withdrawal",
     "replay",
 ]

@@ -1,27 +1,29 @@
-"""Sends events from an app server, and reads predictions, from plain or async code."""
+"""Sends events from an app server, and reads predictions and scores, from plain or async code."""
 
 import asyncio
 import atexit
 import logging
 import os
-import threading
-import time
-from collections import deque
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from itertools import islice
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
+import msgspec
 from msgspec import Struct
 
 from streamproc.api.arguments import AnyEvent, encode_event, read_keywords
-from streamproc.errors import StreamprocError, UnreachableError, UsageError
-from streamproc.events.records import ItemRecord
-from streamproc.kafka.feed import Feed, Sieve
+from streamproc.api.background import Background, Records
+from streamproc.api.calls import Caller
+from streamproc.errors import StreamprocError, UsageError
+from streamproc.events.records import Score, Signal
+from streamproc.events.types import Id
+from streamproc.kafka.feed import Feed
+from streamproc.kafka.parsing import parse_record, parse_score
 from streamproc.kafka.sender import EventSender, Receipt
-from streamproc.settings import Rules, Services
+from streamproc.settings import Calling, Rules, Services
+from streamproc.web.answers import Item, Page
 
-Result = TypeVar("Result")
 _log = logging.getLogger("streamproc")
 
 
@@ -38,18 +40,20 @@ class RejectedError(StreamprocError):
 
 
 class Client:
-    """A connection to Kafka that threads may share, and that survives a fork. It connects at first use.
+    """Connections to Kafka and the server, made at first use. Threads may share it, and it survives a fork.
 
-    Keywords are the command's settings, such as `kafka`, `name`, `kafka_password` and `timezone`. Any not given come
-    from STREAMPROC_* variables, then streamproc.toml. `timeout` is how many seconds to wait for an acknowledgement.
+    Keywords are the command's settings, such as `kafka`, `name`, `kafka_password` and `timezone`, with `server` and
+    `token` for the HTTP API. Any not given come from STREAMPROC_* variables, then streamproc.toml. `timeout` is how
+    many seconds to wait for an answer.
     """
 
     def __init__(self, kafka: str | None = None, *, timeout: float = 10, **settings: object) -> None:
         settings["kafka"] = kafka
-        self._services = read_keywords(Services, settings, Rules)
-        self._timezone = read_keywords(Rules, settings, Services).timezone
+        self._services = read_keywords(Services, settings, Rules, Calling)
+        self._timezone = read_keywords(Rules, settings, Services, Calling).timezone
+        self._calling = read_keywords(Calling, settings, Services, Rules)
         self._timeout = timeout
-        self._threads: dict[int, _Thread] = {}  # by process, since a thread does not outlive a fork
+        self._threads: dict[int, Background] = {}  # by process, since a thread does not outlive a fork
 
     def send(self, events: AnyEvent | Iterable[AnyEvent]) -> None:
         """Publish one event or many, and return once Kafka has acknowledged.
@@ -74,17 +78,53 @@ class Client:
         start: Literal["earliest", "latest"] = "earliest",
         bookmark: str | None = None,
         idle: float | None = None,
-    ) -> "Records":
+    ) -> Records:
         """Predictions, outcomes and withdrawals, each item's in order and without repeats, for `for` or `async for`.
 
+        After Redis has fallen back, an `id` may come again with other figures. An item's last record is the true one.
         With a `bookmark`, a later call of the same name goes on from the last batch that this one finished, and `start`
         applies only the first time. With `idle`, the loop ends after that many seconds without a record.
         """
         if start not in ("earliest", "latest"):
             raise UsageError('`start` must be "earliest" or "latest".')
-        group = bookmark and f"{self._services.name}.bookmark.{bookmark}"
-        feed = Feed(self._services, "predictions", 0 if start == "latest" else None, group)
+        feed = Feed(self._services, "predictions", 0 if start == "latest" else None, bookmark)
         return Records(self._thread(), feed, idle)
+
+    def feed(
+        self,
+        *,
+        signal: Signal = "votes",
+        venues: Iterable[Id] | Id | None = None,
+        category: Id | None = None,
+        sort: Literal["score", "net", "hot", "rising", "new"] = "score",
+        limit: int = 25,
+        cursor: str | None = None,
+    ) -> Page:
+        """A page of score records, best first: of the whole site, or of `venues`. Its `next` is the next `cursor`."""
+        named = [] if venues is None else [venues] if isinstance(venues, str | int) else list(venues)
+        if venues is not None and not (named := [venue for venue in named if venue != ""]):
+            return Page([], None)  # a subscriber to nothing
+        chosen = {"signal": signal, "category": category, "sort": sort, "limit": limit, "cursor": cursor}
+        query = [(name, value) for name, value in chosen.items() if value is not None]
+        found = self._call("/v1/feed", query + [("venue", venue) for venue in named])
+        return Page([_typed(each, parse_score) for each in found["items"]], found["next"])
+
+    def scores(self, items: Iterable[Id], *, signal: Signal = "votes") -> dict[str, Score]:
+        """The score records of up to 1,000 items, by id. An unknown item is left out."""
+        found = self._call(
+            "/v1/scores",
+            body=encode_event({"items": items if isinstance(items, str) else list(items), "signal": signal}),
+        )
+        return {each["item"]: _typed(each, parse_score) for each in found["items"]}
+
+    def item(self, item: Id) -> Item | None:
+        """An item's scores, why it is unlisted, its predictions, its endings and its places. None if it is unknown."""
+        if (found := self._call("/v1/items", [("id", item)])) is None:
+            return None
+        typed = msgspec.convert(found, Item)
+        for field, parse in (("scores", parse_score), ("predictions", parse_record), ("endings", parse_record)):
+            setattr(typed, field, [_typed(each, parse) for each in found[field]])
+        return typed
 
     def close(self) -> None:
         """Wait for queued events, and disconnect. This also happens when Python exits."""
@@ -106,11 +146,16 @@ class Client:
         self._thread().sender.submit(list(map(encode_event, many)), answer)
         return answer
 
-    def _thread(self) -> "_Thread":
+    def _call(self, path: str, query: Iterable[tuple[str, object]] = (), body: bytes | None = None) -> Any:
+        thread = self._thread()
+        return thread.call(thread.caller.ask(path, [(name, str(value)) for name, value in query], body)).result()
+
+    def _thread(self) -> Background:
         process = os.getpid()
         if process not in self._threads:
             loop = asyncio.new_event_loop()
-            thread = _Thread(loop, EventSender(loop, self._services, self._timezone, timeout=self._timeout))
+            sender = EventSender(loop, self._services, self._timezone, timeout=self._timeout)
+            thread = Background(loop, sender, Caller(self._calling, self._timeout))
             if self._threads.setdefault(process, thread) is thread:
                 thread.start()
                 atexit.register(self.close)
@@ -122,92 +167,8 @@ class Client:
 _SINGLE = (dict, Struct, Mapping, str, bytes)
 
 
-class _Thread(threading.Thread):
-    """Runs the event loop on which one process talks to Kafka, until its sender is closed."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop, sender: EventSender) -> None:
-        super().__init__(name="streamproc", daemon=True)
-        self._loop, self.sender = loop, sender
-        self.reads: dict[Feed, Future[Any]] = {}
-
-    def run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self.sender.run())
-            for feed, read in list(self.reads.items()):
-                read.cancel()
-                runner.run(feed.close())
-
-    def call(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
-
-
-class Records:
-    """An iterator, plain and async, over the predictions topic. Without `idle` it waits out an outage."""
-
-    def __init__(self, thread: _Thread, feed: Feed, idle: float | None) -> None:
-        self._thread, self._feed, self._idle = thread, feed, idle
-        self._sieve = Sieve()
-        self._ready: deque[ItemRecord] = deque()
-        self._read: Future[list[ItemRecord]] | None = None
-        self._reading()
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> ItemRecord:
-        if not self._ready:
-            self._ready.extend(self._reading().result())
-            self._read = None
-        if not self._ready:
-            raise StopIteration
-        return self._ready.popleft()
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> ItemRecord:
-        if not self._ready:
-            self._ready.extend(await asyncio.shield(asyncio.wrap_future(self._reading())))
-            self._read = None
-        if not self._ready:
-            raise StopAsyncIteration
-        return self._ready.popleft()
-
-    def __del__(self) -> None:
-        if (read := self._thread.reads.pop(self._feed, None)) and self._thread.is_alive():
-            read.cancel()
-            self._thread.call(self._feed.close())
-
-    def _reading(self) -> Future[list[ItemRecord]]:
-        # A caller that was interrupted comes back to the same read, so that it loses no record.
-        if self._read is None:
-            self._read = self._thread.call(_next_batch(self._feed, self._sieve, self._idle))
-            self._thread.reads[self._feed] = self._read
-        return self._read
-
-
-async def _next_batch(feed: Feed, sieve: Sieve, idle: float | None) -> list[ItemRecord]:
-    """New records, or none once idle. The batch before has been handled, so the bookmark may pass it."""
-    heard, warned = time.monotonic(), False
-    while True:
-        try:
-            await feed.save()
-            caught_up, messages = feed.caught_up, await feed.read()
-        except UnreachableError as error:
-            if idle is not None or not (feed.positions or feed.caught_up):
-                raise
-            if not warned:
-                _log.warning("%s. Trying again.", error)
-            warned = True
-            await asyncio.sleep(1)
-            continue
-        if records := [record for _, record in sieve.sift(messages)]:
-            return records
-        if messages or not caught_up:
-            heard = time.monotonic()
-        elif idle is not None and time.monotonic() - heard >= idle:
-            await feed.close()
-            return []
+def _typed(fields: dict[str, Any], parse: Callable[[bytes], Any]) -> Any:
+    return parse(msgspec.json.encode(fields))
 
 
 def _raise_if_rejected(receipt: Receipt) -> None:

@@ -1,24 +1,25 @@
 """Reads the whole of one output topic, through outages, with no consumer group to wait for."""
 
 import asyncio
+import logging
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-import msgspec
 from aiokafka import TopicPartition
 
 from streamproc.errors import StreamprocError
-from streamproc.events import records
+from streamproc.events.times import MILLISECOND
+from streamproc.kafka.bookmarks import Bookmark, Place, Places
 from streamproc.kafka.connection import Kafka, asking, client_options, connect
 from streamproc.kafka.fetching import Fetcher, OffsetGoneError, fetching
 from streamproc.settings import Services
 
 PATIENCE_SECONDS = 10
 CHECK_SECONDS = 3  # between looks for new partitions, which also tell a quiet topic from a dead broker
-REMEMBERED_IDS = 200_000
-UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+_log = logging.getLogger(__name__)
 
 
 class Message(NamedTuple):
@@ -30,31 +31,43 @@ class Message(NamedTuple):
 
 
 class Feed:
-    """Starts `backlog` records from the end of the topic, or at its beginning, unless `bookmark` has a saved place.
+    """Starts at `places` or at a saved `bookmark`, or else `backlog` records from the topic's end, or at its beginning.
 
-    `positions` holds the next offset of each partition, and `origins` the first. `caught_up` turns true once all that
-    the topic held at the start has been read. A topic that does not exist yet counts as empty.
+    `places` holds how far each partition has been read, and `origins` the first offsets. `caught_up` turns true once
+    all that the topic held at the start has been read. A topic that does not exist yet counts as empty.
     """
 
-    def __init__(self, services: Services, role: str, backlog: int | None = None, bookmark: str | None = None) -> None:
-        self._services, self._topic, self._backlog, self._bookmark = services, services.topic(role), backlog, bookmark
+    def __init__(
+        self,
+        services: Services,
+        role: str,
+        backlog: int | None = None,
+        bookmark: str | None = None,
+        places: Places | None = None,
+    ) -> None:
+        self._services, self._topic, self._backlog = services, services.topic(role), backlog
+        self._bookmark = Bookmark(services, self._topic, bookmark) if bookmark else None
         client_options(services)  # refuses wrong settings now
-        self.positions: dict[int, int] = {}
+        self.places = dict(places or {})
         self.origins: dict[int, int] = {}
         self.caught_up = False
-        self._saved: dict[int, int] = {}
         self._connections, self._arrived = AsyncExitStack(), asyncio.Event()
         self._kafka: Kafka | None = None
         self._fetcher: Fetcher | None = None
         self._ends: dict[TopicPartition, int] = {}
         self._checked = 0.0
 
+    @property
+    def lag(self) -> int:
+        """How many offsets were still to be read at the last look."""
+        return sum(max(end - self.places[part.partition].offset, 0) for part, end in self._ends.items())
+
     async def read(self) -> list[Message]:
         """What arrives within half a second. After a StreamprocError, the next call goes on from the same place."""
         async with self._connected() as kafka:
             self._fetcher = fetcher = await self._fetcher_of(kafka)
             if not self.caught_up:
-                self.caught_up = all(self.positions[part.partition] >= end for part, end in self._ends.items())
+                self.caught_up = not self.lag
                 if self.caught_up:
                     return []
             if fetcher:
@@ -64,18 +77,19 @@ class Feed:
             self._arrived.clear()
             messages = []
             for batch in await fetcher.take(lambda _: True) if fetcher else ():
-                number = batch.partition.partition
-                messages += [Message(number, each.offset, each.value) for each in batch.records() if each.value]
-                self.positions[number] = batch.next_offset
+                number, records = batch.partition.partition, batch.records()
+                messages += [Message(number, each.offset, each.value) for each in records if each.value]
+                before = self.places[number].timestamp
+                latest = max([before or 0, *(each.timestamp or 0 for each in records)])
+                self.places[number] = Place(batch.next_offset, latest or None)
             return messages
         return []
 
     async def save(self) -> None:
         """Move the bookmark past all that has been read."""
-        if self._bookmark and self._ends and self.positions != self._saved:
+        if self._bookmark and self._ends:
             async with self._connected() as kafka:
-                await kafka.save_offsets(self._bookmark, {part: self.positions[part.partition] for part in self._ends})
-            self._saved = dict(self.positions)
+                await self._bookmark.save(kafka, self.places)
 
     async def close(self) -> None:
         """Disconnect."""
@@ -101,59 +115,33 @@ class Feed:
         self._checked = time.monotonic()
         if self._fetcher and self._fetcher.offsets.keys() != set(parts):
             raise OffsetGoneError
-        if self._fetcher or not parts:
+        if not parts:
+            return None
+        if self._fetcher:
+            if self.caught_up:  # until then, the ends are the goal
+                self._ends = await kafka.offsets(parts, "latest")
             return self._fetcher
+        if self._bookmark and not self.places:
+            self.places = await self._bookmark.load(kafka)
         starts, ends = await kafka.offsets(parts, "earliest"), await kafka.offsets(parts, "latest")
-        saved = await kafka.group_offsets(self._bookmark) if self._bookmark else {}
         for part in parts:
-            skips = self._backlog is not None and not self.caught_up
-            start = ends[part] - (self._backlog or 0) // len(parts) if skips else 0
-            start = self.positions.get(part.partition, saved[part][0] if part in saved else start)
-            self.positions[part.partition] = start if starts[part] <= start <= ends[part] else starts[part]
-        self.origins, self._ends = self.positions | self.origins, ends
-        offsets = {part: self.positions[part.partition] for part in parts}
+            if place := self.places.get(part.partition):
+                self.places[part.partition] = await self._resume(kafka, part, place, starts[part], ends[part])
+            elif self._backlog is None or self.caught_up:
+                self.places[part.partition] = Place(starts[part])
+            else:
+                self.places[part.partition] = Place(max(ends[part] - self._backlog // len(parts), starts[part]))
+        offsets = {part: self.places[part.partition].offset for part in parts}
+        self.origins, self._ends = {part.partition: at for part, at in offsets.items()} | self.origins, ends
         return await self._connections.enter_async_context(fetching(self._services, offsets, self._arrived.set))
 
-
-class _Label(msgspec.Struct, gc=False):
-    kind: Literal["prediction", "outcome", "withdrawal"]
-    signal: records.Signal
-
-
-_decode_label = msgspec.json.Decoder(_Label).decode
-_DECODERS: dict[tuple[str, str], msgspec.json.Decoder[Any]] = {
-    ("prediction", "votes"): msgspec.json.Decoder(records.VotePrediction),
-    ("prediction", "likes"): msgspec.json.Decoder(records.LikePrediction),
-    ("outcome", "votes"): msgspec.json.Decoder(records.VoteOutcome),
-    ("outcome", "likes"): msgspec.json.Decoder(records.LikeOutcome),
-    ("withdrawal", "votes"): msgspec.json.Decoder(records.Withdrawal),
-    ("withdrawal", "likes"): msgspec.json.Decoder(records.Withdrawal),
-}
-
-
-def parse_record(value: bytes) -> records.ItemRecord:
-    """A record of the predictions topic as its type. Anything else raises one of UNREADABLE."""
-    label = _decode_label(value)
-    record: records.ItemRecord = _DECODERS[label.kind, label.signal].decode(value)
-    return record
-
-
-class Sieve:
-    """Drops what is not a record, and repeats of any of the last 200,000 ids or more."""
-
-    def __init__(self) -> None:
-        self._newer: set[str] = set()
-        self._older: set[str] = set()
-
-    def sift(self, messages: list[Message]) -> Iterator[tuple[Message, records.ItemRecord]]:
-        """Each new record, beside its message."""
-        for message in messages:
-            try:
-                record = parse_record(message.value)
-            except UNREADABLE:
-                continue
-            if record.id not in self._newer and record.id not in self._older:
-                if len(self._newer) == REMEMBERED_IDS:
-                    self._newer, self._older = set(), self._newer
-                self._newer.add(record.id)
-                yield message, record
+    async def _resume(self, kafka: Kafka, part: TopicPartition, place: Place, start: int, end: int) -> Place:
+        """Where to go on. If the log was cut or made anew, records newer than any read may lie before the place."""
+        if place.offset < start:
+            _log.warning("Kafka expired records of %s/%d before they were read.", *part)
+        if not start <= place.offset <= end:
+            return Place(start)
+        if place.timestamp is None:
+            return place
+        first_newer = (await kafka.offsets([part], (place.timestamp + 1) * MILLISECOND))[part]
+        return place._replace(offset=min(place.offset, first_newer))

@@ -5,5 +5,7 @@ from streamproc.settings.rules import Rules as Rules
 from streamproc.settings.rules import Timing as Timing
 from streamproc.settings.services import Reading as Reading
 from streamproc.settings.services import Services as Services
+from streamproc.settings.serving import Calling as Calling
 from streamproc.settings.serving import Monitoring as Monitoring
 from streamproc.settings.serving import Serving as Serving
+from streamproc.settings.serving import Sinking as Sinking

@@ -55,6 +55,10 @@ class Guard:
     """Checks each request's host, origin and token. Refuses settings that would leave the server open."""
 
     def __init__(self, serving: Serving) -> None:
+        if serving.token and serving.token == serving.read_token:
+            raise UsageError(
+                "--read-token equals --token, so it would let its bearer write. Give two different tokens."
+            )
         tokens = {serving.read_token: False, serving.token: True}
         self._may_write = {token.encode(): writes for token, writes in tokens.items() if token}
         self._proxied = frozenset(serving.allowed_hosts.lower().split(",") if serving.allowed_hosts else ())
@@ -64,8 +68,8 @@ class Guard:
                 "Set STREAMPROC_TOKEN to 16 or more random characters, as from `openssl rand -hex 24`."
             )
 
-    def check(self, request: web.Request) -> None:
-        """Raise a RequestError unless the request may be answered."""
+    def check(self, request: web.Request, privileged: bool) -> None:
+        """Raise a RequestError unless the request may be answered. For a `privileged` route, it needs --token."""
         if request.path in PROBES:
             return
         headers = request.headers
@@ -80,9 +84,9 @@ class Guard:
         if foreign and not followed_link:
             raise RequestError(403, "Pages on other origins may not use this server. Call it from your app server.")
         if self._may_write:
-            self._check_token(request)
+            self._check_token(request, privileged)
 
-    def _check_token(self, request: web.Request) -> None:
+    def _check_token(self, request: web.Request, privileged: bool) -> None:
         given = _token(request.headers.get("Authorization", ""))
         rights = [writes for token, writes in self._may_write.items() if hmac.compare_digest(token, given)]
         if not rights:
@@ -91,8 +95,8 @@ class Guard:
                 "Give the token as `Authorization: Bearer TOKEN`, or in a browser as the password of any user name.",
                 {"WWW-Authenticate": 'Basic realm="streamproc: any user name, and the token as password"'},
             )
-        if request.method not in ("GET", "HEAD") and not rights[0]:
-            raise RequestError(403, "This token may only read.")
+        if privileged and not rights[0]:
+            raise RequestError(403, "This token may only read lists and items. Use the one set by --token.")
 
 
 def _token(authorization: str) -> bytes:

@@ -1,6 +1,7 @@
 """How the first predictions of recently settled items turned out, beside a plain rival's."""
 
-from collections import deque
+import heapq
+import math
 
 import numpy as np
 from msgspec import Struct
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 
 from streamproc.events.records import ItemRecord, LikeOutcome, LikePrediction, Signal, VoteOutcome, VotePrediction
 from streamproc.measures import misordered
+from streamproc.verdicts import verdict
 
 KEPT = 2000
+ENOUGH = 100  # for a verdict
 SHOWN = 25
 BINS = 10
 
@@ -48,6 +51,7 @@ class Results(Struct):
 
     signal: Signal
     rival_name: str
+    verdict: str
     items: int = 0
     forecast: Grade | None = None
     rival: Grade | None = None
@@ -57,28 +61,38 @@ class Results(Struct):
 
 
 class Scorecard:
-    """The last 2,000 items of one signal that settled with a popularity."""
+    """The 2,000 items of one signal that settled last with a popularity, in whatever order their records came."""
 
     def __init__(self, signal: Signal) -> None:
         self._signal: Signal = signal
-        self._kept: deque[Result] = deque(maxlen=KEPT)
+        self._kept: dict[str, Result] = {}
 
-    def note(self, first: ItemRecord, end: ItemRecord) -> None:
-        """Take in an item's earliest known prediction and the record that ended it."""
-        match first, end:
+    def note(self, first: ItemRecord | None, latest: ItemRecord) -> None:
+        """Take in an item's latest record, which replaces any ending before it, and its earliest known prediction."""
+        item = latest.item
+        self._kept.pop(item, None)
+        match first, latest:
             case VotePrediction(revision=0) as vote, VoteOutcome(popularity=float(final)):
                 forecast = vote.score, vote.models.count, vote.p_popular, vote.interval
-                self._kept.append(Result(end.item, end.venue, end.ts, *forecast, final))
+                self._kept[item] = Result(item, latest.venue, latest.ts, *forecast, final)
             case LikePrediction(revision=0) as like, LikeOutcome(likes=likes, popular=popular):
                 guess = like.score, like.models.median, like.p_popular, None
-                self._kept.append(Result(end.item, end.venue, end.ts, *guess, likes, popular))
+                self._kept[item] = Result(item, latest.venue, latest.ts, *guess, likes, popular)
+        if len(self._kept) > 4 * KEPT:
+            self._kept = {each.item: each for each in self._latest(2 * KEPT)}  # some may yet be taken back
+
+    def _latest(self, count: int) -> list[Result]:
+        return heapq.nlargest(count, self._kept.values(), key=lambda each: (each.ts, each.item))
 
     def results(self, threshold: float) -> Results:
         """The measures, where a voted item is popular from `threshold` up."""
         rival_name = "count" if self._signal == "votes" else "median"
-        kept = sorted(self._kept, key=lambda each: -each.ts)
+        kept = self._latest(KEPT)
+        sentence = (
+            f"There is no verdict on {self._signal} yet: it takes {ENOUGH} settled items, and {len(kept)} are in."
+        )
         if not kept:
-            return Results(self._signal, rival_name)
+            return Results(self._signal, rival_name, sentence)
         if self._signal == "votes":
             for each in kept:
                 each.popular = each.final >= threshold
@@ -88,12 +102,19 @@ class Scorecard:
         covered = [each.interval[0] <= each.final <= each.interval[1] for each in kept if each.interval]
         bins = np.clip((chances * BINS).astype(int), 0, BINS - 1)
         members = [bins == number for number in np.unique(bins)]
+        ours, theirs = _grade(scores, finals), _grade(rivals, finals)
+        if ours.misordered is None or theirs.misordered is None:
+            sentence = sentence if len(kept) < ENOUGH else "There is no verdict, as every item ended alike."
+        elif len(kept) >= ENOUGH:
+            margin = _margin(scores, rivals, finals)
+            sentence = verdict(self._signal, len(kept), ours.misordered, theirs.misordered, margin)
         return Results(
             self._signal,
             rival_name,
+            sentence,
             len(kept),
-            _grade(scores, finals),
-            _grade(rivals, finals),
+            ours,
+            theirs,
             sum(covered) / len(covered) if covered else None,
             [Bin(int(own.sum()), float(chances[own].mean()), float(popular[own].mean())) for own in members],
             kept[:SHOWN],
@@ -103,3 +124,16 @@ class Scorecard:
 def _grade(scores: NDArray[np.float64], finals: NDArray[np.float64]) -> Grade:
     wrong = misordered(scores, finals) if finals.min() < finals.max() else None
     return Grade(wrong, float(np.abs(scores - finals).mean()))
+
+
+def _margin(scores: NDArray[np.float64], rivals: NDArray[np.float64], finals: NDArray[np.float64]) -> float:
+    """The 95% margin of the difference in misordered pairs, from each item's own share of it (a U-statistic's)."""
+
+    def order(values: NDArray[np.float64]) -> NDArray[np.int8]:
+        above = (values[:, None] > values).view(np.int8)
+        return above - above.T
+
+    truth, others = order(finals), len(finals) - 1
+    leads = ((order(scores) - order(rivals)) * truth).sum(axis=1) / others
+    untied = np.count_nonzero(truth) / (len(finals) * others)
+    return 1.96 * float(leads.std(ddof=1)) / math.sqrt(len(finals) * untied)

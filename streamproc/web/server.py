@@ -17,13 +17,16 @@ from aiohttp.typedefs import Handler
 from streamproc.errors import StreamprocError
 from streamproc.events.types import MAX_MESSAGE_BYTES
 from streamproc.settings import Rules, Services, Serving
+from streamproc.web.exchange import PATIENCE_SECONDS, Problem, Route, respond
 from streamproc.web.guard import PAGE_HEADERS, Guard, RequestError
 from streamproc.web.openapi import document
-from streamproc.web.routes import PATIENCE_SECONDS, Api, Problem, respond
+from streamproc.web.queries import read_query
+from streamproc.web.routes import Api
 
 STATIC = Path(__file__).with_name("static")
 IDLE_SECONDS = 75  # longer than the minute for which load balancers usually keep a connection
 SPARE_FILES = 256
+ADDRESS_BYTES = 64 << 10  # room for a feed of some thousands of venues
 _MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
@@ -37,6 +40,7 @@ async def serve(serving: Serving, services: Services, rules: Rules) -> None:
         auto_decompress=False,
         handler_cancellation=True,
         keepalive_timeout=IDLE_SECONDS,
+        max_line_size=ADDRESS_BYTES,
         shutdown_timeout=PATIENCE_SECONDS,
     )
     await runner.setup()
@@ -80,12 +84,17 @@ def _application(api: Api, guard: Guard) -> web.Application:
     for file in STATIC.iterdir():
         path = "/" if file.name == "index.html" else f"/static/{file.name}"
         pages[path] = _constant(file.read_bytes(), _MEDIA.get(file.suffix, "text/plain"))
-    routes = [(route.method, route.path.replace("{id}", r"{id:[\s\S]+}"), route.handler) for route in api.routes]
-    routes += [(method, path, handler) for path, handler in pages.items() for method in ("GET", "HEAD")]
     app = web.Application(client_max_size=MAX_MESSAGE_BYTES)
-    for method, path, handler in routes:
-        app.router.add_route(method, path, _guarded(guard, handler))
+    for route in api.routes:
+        path = route.path.replace("{id}", r"{id:[\s\S]+}")
+        app.router.add_route(route.method, path, _guarded(guard, _with_query(route), route.privileged))
+    for path, handler in pages.items():
+        app.router.add_get(path, _guarded(guard, handler, privileged=False))
     return app
+
+
+def _with_query(route: Route) -> Handler:
+    return lambda request: route.handler(request, read_query(request.rel_url.raw_query_string, route.query))
 
 
 def _constant(body: bytes, media: str) -> Handler:
@@ -95,12 +104,12 @@ def _constant(body: bytes, media: str) -> Handler:
     return handler
 
 
-def _guarded(guard: Guard, handler: Handler) -> Handler:
+def _guarded(guard: Guard, handler: Handler, privileged: bool) -> Handler:
     """The handler behind the guard. A middleware would do the same, at a higher cost for each request."""
 
     async def guarded(request: web.Request) -> web.StreamResponse:
         try:
-            guard.check(request)
+            guard.check(request, privileged)
             return await handler(request)
         except RequestError as error:
             response = respond(Problem(str(error)), error.status)

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from streamproc.web.catalog import SIGNALS, Listing, ListName
 from streamproc.web.guard import HEADERS, RequestError
-from streamproc.web.queries import StreamQuery, read_query
+from streamproc.web.queries import StreamQuery
 from streamproc.web.recent import Cursor, Interest
 from streamproc.web.view import HEARTBEAT_SECONDS, View
 
@@ -28,9 +28,9 @@ class Streams:
         for transport in self._readers:
             transport.abort()
 
-    async def serve(self, request: web.Request) -> web.StreamResponse:
+    async def serve(self, request: web.Request, query: StreamQuery) -> web.StreamResponse:
         """Answer one reader for as long as it stays."""
-        query, transport = read_query(request, StreamQuery), request.transport
+        transport = request.transport
         try:
             cursor = self._view.recent.cursor(request.headers.get("Last-Event-ID"))
         except ValueError as error:

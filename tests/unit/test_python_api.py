@@ -17,7 +17,7 @@ START = datetime(2024, 3, 1, tzinfo=UTC)
 
 def test_the_public_names_are_these_and_all_resolve():
     events = {"Vote", "Like", "Post", "Follow", "Checkin", "Delete", "Hide", "Ban", "Forget"}
-    records = {"VotePrediction", "VoteOutcome", "LikePrediction", "LikeOutcome", "Withdrawal"}
+    records = {"VotePrediction", "VoteOutcome", "LikePrediction", "LikeOutcome", "Withdrawal", "VoteScore", "LikeScore"}
     errors = {"StreamprocError", "UsageError", "UnreachableError", "RejectedError"}
     found = {getattr(streamproc, name).__name__ for name in streamproc.__all__}
     assert found == {"Client", "replay", "Replay"} | events | records | errors

@@ -5,13 +5,17 @@ import random
 import re
 
 import msgspec
+import numpy as np
 import pytest
 
-from streamproc.kafka.feed import Message, Sieve
+from streamproc.kafka.feed import Message
+from streamproc.kafka.parsing import Sieve
+from streamproc.settings import Serving
 from streamproc.web.catalog import Catalog, ListName
 from streamproc.web.recent import Interest, RecentRecords
+from streamproc.web.rejections import Rejections
 from streamproc.web.results import Scorecard
-from tests.records import outcome, prediction, ranking
+from tests.records import outcome, prediction, ranking, withdrawal
 
 EVERYTHING = Interest(frozenset({"prediction", "outcome"}))
 
@@ -62,19 +66,19 @@ def test_repeats_and_foreign_messages_are_dropped():
 
 
 def test_a_full_catalog_forgets_the_item_that_has_been_quiet_longest():
-    catalog = Catalog(2)
+    catalog = Catalog(Serving(max_items=2))
     for record in (prediction("a"), prediction("b"), prediction("a", 1), prediction("c")):
         catalog.note(record, msgspec.json.encode(record))
-    assert [name for name in "abc" if catalog.item(name)] == ["a", "c"]
+    assert [name for name in "abc" if catalog.item(name, 5)] == ["a", "c"]
 
 
 def test_an_item_from_history_has_a_place_but_no_prediction():
-    catalog = Catalog(2)
+    catalog = Catalog(Serving())
     catalog.replace(ranking("old"))
     assert catalog.board(ListName("votes", None, None), 10).items[0].prediction is None
-    assert (catalog.item("old").predictions, catalog.item("old").places[0].rank) == ([], 1)
+    assert (catalog.item("old", 5).predictions, catalog.item("old", 5).places[0].rank) == ([], 1)
     catalog.replace(ranking())
-    assert (catalog.item("old"), catalog.lists()) == (None, [])
+    assert (catalog.item("old", 5), catalog.lists()) == (None, [])
 
 
 def test_the_track_record_grades_first_predictions_of_items_with_a_popularity():
@@ -88,3 +92,64 @@ def test_the_track_record_grades_first_predictions_of_items_with_a_popularity():
     assert (results.forecast.misordered, results.forecast.error) == pytest.approx((1 / 3, 0.2))
     assert (results.rival.misordered, results.coverage) == pytest.approx((0.5, 2 / 3))
     assert [(each.items, each.observed) for each in results.calibration] == [(1, 0), (2, 0.5)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_track_record_is_of_the_latest_items_by_time_in_any_order_of_arrival(seed):
+    numbers, card = list(range(10_000)), Scorecard("votes")
+    random.Random(seed).shuffle(numbers)
+    for number in numbers:
+        card.note(prediction(str(number), score=0), outcome(str(number), number / 10_000, ts=number // 3))
+    results = card.results(0.8)
+    assert (results.items, results.forecast.error) == (2000, pytest.approx(np.arange(8000, 10_000).mean() / 10_000))
+    assert [each.item for each in results.recent[:2]] == ["9999", "9998"]
+
+
+def test_the_verdicts_margin_is_the_spread_of_the_lead_over_many_sites():
+    chance, leads, margins = np.random.default_rng(1), [], []
+    for _ in range(200):
+        card, finals = Scorecard("votes"), chance.normal(size=150).round(1)
+        for number, (final, ours, theirs) in enumerate(
+            zip(finals.tolist(), *chance.normal(size=(2, 150)).tolist(), strict=True)
+        ):
+            card.note(
+                prediction(str(number), score=final + ours / 2, count=round(final + theirs)),
+                outcome(str(number), final),
+            )
+        results = card.results(0.8)
+        leads.append(100 * (results.rival.misordered - results.forecast.misordered))
+        margins.append(float(re.search(r"± (\S+) points", results.verdict)[1]))
+    assert np.mean(margins) == pytest.approx(1.96 * np.std(leads), rel=0.15)
+
+
+STORY = [prediction("a"), prediction("a", 1), outcome("a", 0.5)]
+
+
+@pytest.mark.parametrize(
+    "retold",
+    [
+        [prediction("a", score=0.7), *STORY[1:]],
+        [prediction("a", score=0.7), outcome("a", 0.9)],
+        [*STORY[:2], withdrawal("a")],
+        [*STORY[:2], withdrawal("a"), *STORY],
+    ],
+)
+def test_a_story_told_again_after_redis_fell_back_replaces_the_first(retold):
+    catalog, card = Catalog(Serving()), Scorecard("votes")
+    messages = [Message(0, at, msgspec.json.encode(record)) for at, record in enumerate([*STORY, *retold])]
+    for message, record in Sieve().sift(messages):
+        card.note(catalog.note(record, message.value), record)
+    found, last = catalog.item("a", 5), retold[-3:]
+    assert found.predictions + found.endings == last
+    graded = [(last[0].score, last[-1].popularity)] if last[-1].kind == "outcome" else []
+    assert [(each.score, each.final) for each in card.results(0.8).recent] == graded
+
+
+def test_rejections_are_grouped_by_mistake_and_add_up():
+    rejections = Rejections("kafka")
+    for number in range(60):
+        rejections.note(f"JSON is malformed: trailing comma in object (byte {number})")
+        rejections.note(f"rare {number}")
+    rows = rejections.reasons(total=500)
+    assert (rows[0].reason, rows[0].count) == ("JSON is malformed: trailing comma in object", 60)
+    assert (len(rows), sum(row.count for row in rows)) == (11, 500)

@@ -84,14 +84,19 @@ export function spread(counts, kind = "tall") {
   return framed(kind, label, [[0, "Mavericks"], [1, "Conformers"]], ticks, bars);
 }
 
-/** One field of the samples over time. */
+/** One field of the samples over time. Where it is unknown, the line has a gap. */
 export function timeline(samples, field, name, kind = "tall") {
   const [first, last] = [samples[0].ts, samples.at(-1).ts];
   const peak = Math.max(...samples.map((sample) => sample[field]));
   const top = ceiling(peak);
-  const points = samples.map((sample) => `${(sample.ts - first) / (last - first)},${1 - sample[field] / top}`).join("L");
+  const runs = [[]];
+  for (const { ts, [field]: value } of samples) {
+    value == null ? runs.push([]) : runs.at(-1).push([(ts - first) / (last - first), 1 - value / top]);
+  }
   return framed(kind, `${name}, with a peak of ${whole(peak)}`, [[0, clock(first)], [1, clock(last)]], heights(top),
     h("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
-      h("path.area", { d: `M0,1L${points}L1,1Z` }),
-      h("path.curve", { d: `M${points}` })));
+      runs.filter((run) => run.length).map((run) => [
+        h("path.area", { d: `M${run[0][0]},1L${run.join("L")}L${run.at(-1)[0]},1Z` }),
+        h("path.curve", { d: `M${run.join("L")}` }),
+      ])));
 }

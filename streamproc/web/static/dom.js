@@ -18,6 +18,26 @@ export function h(spec, ...rest) {
 
 const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
 
+let held; // the rows under the mouse
+
+/** While the mouse is over a table's rows, they keep their places. `redraw` is called when it leaves them. */
+export function holdRowsUnderPointer(redraw) {
+  const hold = (rows) => {
+    const before = held;
+    held = rows;
+    if (before && before !== rows) redraw();
+  };
+  document.addEventListener("pointerover", (event) => hold(event.pointerType === "mouse" ? event.target.closest(".list tbody") : null));
+  document.documentElement.addEventListener("pointerleave", () => hold(null));
+}
+
+/** Bring the rows' figures up to date where they are. A row that has left is greyed, and a new one waits. */
+function updateInPlace(rows, fresh) {
+  const byKey = new Map([...fresh.childNodes].map((row) => [keyOf(row), row]));
+  for (const row of rows.childNodes) byKey.has(keyOf(row)) ? update(row, byKey.get(keyOf(row))) : row.classList.add("gone");
+  return rows;
+}
+
 /** Make the parent's children like these, keeping the nodes that match, and with them focus and selected text. */
 export function patch(parent, children) {
   const spare = new Map();
@@ -36,8 +56,11 @@ export function patch(parent, children) {
 }
 
 function update(old, fresh) {
-  // Changing the options of an open menu would close it.
-  if (old.isEqualNode(fresh) || (old.nodeName === "SELECT" && old === document.activeElement)) return old;
+  if (old === held) return updateInPlace(old, fresh);
+  if (old.nodeName === "SELECT" && old.dataset.chosen === fresh.dataset.chosen) {
+    if (old === document.activeElement) return old; // changing the options of an open menu would close it
+  }
+  if (old.isEqualNode(fresh)) return old;
   if (old.nodeType === Node.TEXT_NODE) {
     old.data = fresh.data;
     return old;

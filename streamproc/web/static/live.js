@@ -2,34 +2,53 @@
 
 import { calibration, interval, timeline } from "./charts.js";
 import { h } from "./dom.js";
-import { compact, link, moment, plural, score, whole } from "./format.js";
-import { card, chanceBar, counted, empty, heading, rangeColumn, signals, stat, table, tally, threshold, unknown, venueChip } from "./parts.js";
+import { compact, decimal, link, moment, percent, plural, precise, signed, signedWhole, whole } from "./format.js";
+import { card, chanceBar, counted, empty, heading, itemName, rangeColumn, signals, stat, table, tally, threshold, unknown } from "./parts.js";
+import { rejected } from "./pipeline.js";
 import { noResults, ordering } from "./results.js";
 import { voterSummary } from "./voters.js";
 
+// By what orders a list: its column's title, how its values are written, and what they mean.
+const POPULARITY = "Popularity runs from −1 (all down) to +1 (all up).";
+const UNITS = {
+  votes: {
+    forecast: ["Forecast", signed, `The forecast is of the final popularity. ${POPULARITY}`],
+    net: ["Net votes", signedWhole, "Net votes are the up minus down votes that an item is expected to end with."],
+    count: ["Count", signed, `Count is the popularity of the votes so far. ${POPULARITY}`],
+    acm: ["acm", signed, "acm is the average user's expected vote, from −1 to +1."],
+    ...Object.fromEntries(["ncm", "ccmv1"].map((name) => [name, [name, signed, `${name} is the sum of the votes, each weighted by its voter's record.`]])),
+    ...Object.fromEntries(["qcm", "ccmv2"].map((name) => [name, [name, percent, `${name} is the chance of popular by the voters' records alone.`]])),
+  },
+  likes: {
+    forecast: ["Forecast", decimal, "The forecast is of the final number of likes."],
+    median: ["Median", decimal, "The median is of the likes on the author's earlier posts."],
+    ols: ["ols", precise, "ols is a linear fit of popular (1) or not (0)."],
+  },
+};
+
 export const live = {
   title: "Live list",
-  follows: ({ signal, venue, category }) => ({ kind: "ranking", signal, venue, category }),
+  follows: ({ signal, venue, category }) => ({ kind: "ranking", signal, venue, category: !venue && category }),
   fast: ({ signal, venue, category }) => ({ board: ["board", { signal, venue, category }] }),
   slow: ({ signal }) => ({ lists: ["lists"], results: ["results", { signal }] }),
   render({ board, lists = [], results, health }, place) {
     const { signal, venue, category } = place;
-    const where = venue ?? category;
+    const where = [venue, category].filter(Boolean).join(", ");
     return [
       heading(
         where ? ["Rising in ", h("bdi", where)] : "Rising now",
         signal === "votes" ? "New items, by how they are expected to end up." : "New posts, by the likes they are expected to get.",
-        h("div.filters", signals("", signal), picker("category", "All categories", lists, place), picker("venue", "All venues", lists, place))),
+        h("div.filters", signals("", { signal, venue, category }), picker("category", "All categories", lists, place), picker("venue", "All venues", lists, place))),
       h("div.columns",
         h("section.card.flush", { "aria-label": "The list" },
-          !board ? unknown() : board.items.length ? ranking(board, signal, health) : vacancy(place, lists, health)),
+          !board ? unknown() : board.items.length ? ranking(board, place, health) : vacancy(place, lists, health)),
         h("aside.stack", { "aria-label": "Summary" },
           card(h("a", { href: link("results", { signal }) }, "Track record"),
             results?.items
               ? [ordering(results), h("p.label", "Ended popular, by the chance given"), calibration(results.calibration, "short")]
               : results ? noResults() : unknown()),
-          card(h("a", { href: link("voters") }, "Voters"), voterSummary(health, "short")),
-          card(h("a", { href: link("pipeline") }, "Pipeline"), flow(health)))),
+          card(h("a", { href: link("voters", { signal }) }, "Voters"), voterSummary(health, "short")),
+          card(h("a", { href: link("pipeline", { signal }) }, "Pipeline"), flow(health)))),
     ];
   },
 };
@@ -38,34 +57,40 @@ function picker(field, all, lists, place) {
   const names = new Set(lists.filter((list) => list.signal === place.signal).map((list) => list[field]));
   const options = [...names.add(place[field])].filter(Boolean).sort(new Intl.Collator([], { numeric: true }).compare);
   return options.length > 0 &&
-    h("select", { name: field, "aria-label": field, "data-key": field },
+    h("select", { name: field, "aria-label": field, "data-key": field, "data-chosen": place[field] ?? "" },
       h("option", { value: "" }, all),
       options.map((name) => h("option", { value: name, selected: name === place[field] }, name)));
 }
 
-function ranking(board, signal, health) {
-  const votes = signal === "votes";
+function ranking(board, { signal, venue, category }, health) {
+  const [unit, write, meaning] = UNITS[signal][board.model] ?? [board.model, precise, ""];
+  const forecast = board.model === "forecast";
+  // The range is one of popularity, and would be read as the scale of any other score beside it.
+  const ranged = signal === "votes" && forecast;
   const columns = [
     ["#", "rank"],
     ["Item", "name"],
-    [votes ? "From votes" : "From", "count"],
-    rangeColumn(signal, "Likely range"),
-    ["Score", "number.score"],
+    [signal === "votes" ? "Votes" : "Likes", "count"],
+    rangeColumn(ranged && signal, "80% range"),
+    [unit, "number.score"],
     ["Chance of popular", "odds"],
   ];
-  const rows = board.items.map(({ rank, item, prediction, score: value }) => [
-    item,
-    rank,
-    h("div.named", h("a.item", { href: link("item", { id: item }), title: item }, h("bdi", item)), venueChip(prediction?.venue, signal)),
-    prediction && tally(prediction),
-    prediction?.interval && interval(prediction, threshold(health)),
-    score(value, signal),
-    prediction ? chanceBar(prediction.p_popular) : h("span.note", { title: "Its next prediction will bring a chance." }, "from history"),
-  ]);
-  const key = votes ? "Popularity runs from −1 (all down) to +1 (all up). The bar is the 80% range, and the shaded end is popular. " : "";
+  const rows = board.items.map(({ rank, item, score, prediction, current }) => {
+    const now = current ?? prediction;
+    return [
+      item,
+      rank,
+      itemName(now ?? { item, signal }, health),
+      now && tally(now),
+      ranged && now?.interval && interval(now, threshold(health)),
+      write((forecast ? current?.score : null) ?? score),
+      now ? chanceBar(now.p_popular) : "–",
+    ];
+  });
+  const key = ranged ? "An item will probably end within its bar, and the shaded end is popular." : "";
   return [
-    table("list", columns, rows),
-    h("p.note.foot", `${key}The score follows every ${votes ? "vote" : "like"}, and the rest is from the latest prediction. As of ${moment(board.ts)}.`),
+    table("list", columns, rows, link("", { signal, venue, category })),
+    h("p.note.foot", `${meaning} ${key} Rows keep their places while the pointer is on them. As of ${moment(board.ts)}.`),
   ];
 }
 
@@ -93,8 +118,8 @@ function flow(health) {
   return [
     h("div.stats.bare",
       stat("Events/s", compact(samples.at(-1)?.rate)),
-      stat("Waiting", compact(health?.status?.lag)),
-      stat("Rejected", whole(counted(health)?.rejected))),
+      stat("Waiting", compact(samples.at(-1)?.lag)),
+      stat("Rejected", whole(rejected(health)))),
     samples.length > 1 && timeline(samples, "rate", "Events a second", "slim"),
   ];
 }

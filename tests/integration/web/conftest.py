@@ -7,9 +7,16 @@ from http.client import HTTPConnection
 
 import msgspec
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from deploy.live import Streamproc
-from deploy.local import free_port
+from deploy.local import Postgres, free_port
+from deploy.local.install import require
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+ROLES = {"score": "scores", "ranking": "rankings"}
+
+expect.set_options(timeout=60_000)
 
 
 class Web(Streamproc):
@@ -55,10 +62,11 @@ def emit(site):
 
     def publish(*records, of=site):
         if of.services.topic("rankings") not in of.admin.list_topics().topics:
-            of.create_topics(predictions=2, rankings=1)
+            of.create_topics(predictions=2, scores=2, rankings=1)
         records = msgspec.to_builtins(records)
-        of.produce([each for each in records if "item" in each], "predictions", key=lambda each: each["item"])
-        of.produce([each for each in records if "items" in each], "rankings")
+        for role in ("scores", "predictions", "rankings"):
+            if own := [each for each in records if ROLES.get(each["kind"], "predictions") == role]:
+                of.produce(own, role, key=lambda each: each.get("item"))
 
     return publish
 
@@ -68,3 +76,28 @@ def vote():
     return lambda item="42", user="ada", **more: (
         {"type": "vote", "user": user, "item": item, "value": 1, "ts": time.time()} | more
     )
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=require("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must raise no error, open no dialog and load from no other host."""
+    page, faults = browser.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+    yield page
+    page.close()
+    assert faults == []

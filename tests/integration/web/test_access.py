@@ -39,6 +39,7 @@ def test_unsafe_or_impossible_settings_are_refused_in_one_line(site, serve):
     for flags, status, word in [
         (["--host", "0.0.0.0"], 2, "token"),
         (["--token", "short"], 2, "16"),
+        (["--token", TOKEN, "--read-token", TOKEN], 2, "different"),
         (["--item-url", "javascript:{item}"], 2, "web address"),
         (["--port", str(serve().port)], 1, "--port"),
     ]:
@@ -54,6 +55,7 @@ def test_tokens_guard_everything_but_the_probes(serve, vote):
         assert web.ask("/v1/rankings", Authorization=wrong)[0] == 401
     browser = "Basic " + base64.b64encode(f"anyone:{READ_TOKEN}".encode()).decode()
     assert web.ask("/v1/rankings", Authorization=browser, Host="lists.example")[0] == 200
+    assert web.ask("/v1/scores", {"items": [42]}, Authorization=browser) == (200, {"items": []})
     assert web.ask("/v1/events", vote(), Authorization=browser)[0] == 403
     assert web.ask("/v1/events", vote(), Authorization=f"Bearer {TOKEN}")[0] == 200
     assert web.ask("/v1/events", vote(), Authorization=f"Bearer {TOKEN}", Origin="http://elsewhere.example")[0] == 403

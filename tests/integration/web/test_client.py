@@ -6,10 +6,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka.admin import ConfigResource
 
 from deploy.local import free_port
 from streamproc import Client, RejectedError, UnreachableError, Vote
-from tests.records import outcome, prediction
+from tests.records import outcome, prediction, withdrawal
 
 
 @pytest.fixture
@@ -87,3 +89,39 @@ def test_a_bookmark_passes_only_records_that_were_handled(emit, client):
     assert [record.item for record in client.predictions(bookmark="mailer", idle=0)] == ["a"]
     emit(prediction("b"))
     assert [record.item for record in client.predictions(bookmark="mailer", idle=0)] == ["b"]
+
+
+def test_a_bookmark_outlives_consumer_groups_and_takes_over_from_one(site, emit, client):
+    emit(prediction("a"))
+    consumer = Consumer({"bootstrap.servers": site.services.kafka, "group.id": f"{site.name}.bookmark.mailer"})
+    parts = site.partitions("predictions")
+    ends = [TopicPartition(part.topic, part.partition, consumer.get_watermark_offsets(part)[1]) for part in parts]
+    consumer.commit(offsets=ends, asynchronous=False)
+    consumer.close()
+    emit(prediction("b"))
+    assert [record.item for record in client.predictions(bookmark="mailer", idle=0)] == ["b"]
+
+    for deletion in site.admin.delete_consumer_groups([f"{site.name}.bookmark.mailer"]).values():
+        deletion.result()
+    emit(prediction("c"))
+    assert [record.item for record in client.predictions(bookmark="mailer", start="latest", idle=0)] == ["c"]
+    assert sorted(record.item for record in client.predictions(bookmark="other", idle=0)) == ["a", "b", "c"]
+    (described,) = site.admin.describe_configs([ConfigResource("topic", f"{site.name}.bookmarks")]).values()
+    assert described.result()["cleanup.policy"].value == "compact"
+
+
+def test_a_bookmark_misses_nothing_in_a_topic_that_was_made_anew(site, emit, client):
+    emit(*(prediction(f"old {number}") for number in range(10)))
+    assert len(list(client.predictions(bookmark="mailer", idle=0))) == 10
+    topic = site.services.topic("predictions")
+    site.admin.delete_topics([topic])[topic].result()
+    site.wait(lambda: topic not in site.admin.list_topics().topics, "the topic to go")
+    site.create_topics(predictions=2)
+    emit(*(prediction(f"new {number}") for number in range(50)))
+    assert len(list(client.predictions(bookmark="mailer", idle=0))) == 50
+
+
+def test_after_redis_falls_back_an_items_last_record_is_its_true_state(emit, client):
+    first, again = [prediction("a"), outcome("a")], [prediction("a", score=0.6), outcome("a")]
+    emit(*first, *again, *again, withdrawal("a"))
+    assert list(client.predictions(idle=0)) == [*first, *again, withdrawal("a")]

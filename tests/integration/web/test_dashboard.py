@@ -2,35 +2,11 @@
 
 import time
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from deploy.local.install import require
-from tests.records import outcome, prediction, ranking
+from tests.records import outcome, prediction, ranking, score
 
 MARKUP = "<img src=x onerror=alert(1)>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=require("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    """A page that must raise no error, open no dialog and load from no other host."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-    yield page
-    page.close()
-    assert faults == []
 
 
 def test_a_posted_vote_changes_the_open_page_and_markup_stays_text(site, serve, page, vote, record_property):
@@ -55,13 +31,13 @@ def test_a_posted_vote_changes_the_open_page_and_markup_stays_text(site, serve, 
     expect(page.get_by_text("Starting point")).to_be_visible()
     assert page.locator("main img").count() == 0
     web.ask("/v1/events", {"type": "delete", "item": MARKUP, "ts": time.time()})
-    expect(page.get_by_text("This item is not open")).to_be_visible()
+    expect(page.get_by_text("Withdrawn", exact=True)).to_be_visible()
 
 
 def test_the_keyboard_keeps_its_place_while_the_list_moves_and_can_pause_it(serve, emit, page):
     emit(prediction("a"), prediction(".."), ranking("a", "..", "old"))
     page.goto(serve().url)
-    expect(page.get_by_text("from history")).to_have_count(1)
+    expect(page.locator("a.item")).to_have_count(3)
     page.get_by_role("link", name="a", exact=True).focus()
     page.keyboard.press("Tab")
     emit(ranking("..", "old", "a"))
@@ -82,7 +58,12 @@ def test_the_keyboard_keeps_its_place_while_the_list_moves_and_can_pause_it(serv
 
 def test_every_page_fits_a_phone(serve, emit, page):
     long = "w" * 512
-    emit(prediction(long, venue=long), ranking(long), ranking(long, venue=long))
+    emit(
+        prediction(long, venue=long),
+        score(long, venue=long, headline=long[:200]),
+        ranking(long),
+        ranking(long, venue=long),
+    )
     emit(prediction(long[1:], venue=long), outcome(long[1:]))
     web = serve("--item-url", "https://example.com/p/{item}")
     page.set_viewport_size({"width": 360, "height": 740})
@@ -90,6 +71,7 @@ def test_every_page_fits_a_phone(serve, emit, page):
         "": "As of",
         f"?venue={long}": "Rising in",
         f"item?id={long}": "Starting point",
+        "search?q=w": "Chance of popular",
         "results": "Just settled",
         "voters": "No voter has a profile yet",
         "pipeline": "Services",

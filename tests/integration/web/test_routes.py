@@ -13,7 +13,7 @@ import pytest
 from confluent_kafka.admin import NewPartitions
 
 from deploy.local import Kafka, wait_until
-from tests.records import outcome, prediction, ranking
+from tests.records import ended, like_score, outcome, prediction, ranking, score
 
 ODD_IDS = ["a/b", "a%2Fb", "100%", "a b+c?d#e", "{id}", "line\nbreak", "日本語", "..", "/"]
 
@@ -51,7 +51,16 @@ def test_lists_are_the_latest_on_the_topic(serve, emit):
     wait_until(lambda: web.listed() == [], "the list to empty", 20)
 
 
-def test_an_item_is_found_by_any_id_until_it_settles(serve, emit):
+def test_a_parameter_that_a_route_does_not_take_or_takes_once_is_refused(serve, vote):
+    web = serve()
+    for wrong in ("page=2", "sort=", "venue=a&venue=b", "limit=1&limit=1", "venue=%ff"):
+        assert web.ask(f"/v1/rankings?{wrong}")[0] == 400
+    for path, methods in web.ask("/openapi.json")[1]["paths"].items():
+        status, problem = web.ask(f"{path.replace('{id}', '42')}?page=2", vote() if "post" in methods else None)
+        assert (status, "`page`" in problem["error"]) == (400, True), path
+
+
+def test_an_item_is_found_by_any_id_and_says_how_it_ended(serve, emit):
     web = serve()
     emit(*map(prediction, ODD_IDS), prediction("a"), prediction("a"), prediction("a", 1))
     wait_until(lambda: all(web.ask(f"/v1/items?id={quote(item)}")[0] == 200 for item in [*ODD_IDS, "a"]), "items", 20)
@@ -59,7 +68,9 @@ def test_an_item_is_found_by_any_id_until_it_settles(serve, emit):
     found = web.ask("/v1/items/a")[1]["predictions"]
     assert [(each["revision"], each["reasons"]["tally"]) for each in found] == [(0, 0.5), (1, 0.5)]
     emit(outcome("a"))
-    wait_until(lambda: web.ask("/v1/items/a")[0] == 404, "the item to settle", 20)
+    wait_until(lambda: web.ask("/v1/items/a")[1]["endings"], "the item to settle", 20)
+    assert web.ask("/v1/items/a")[1]["endings"][0]["popularity"] == 0.5
+    assert web.ask("/v1/items/unknown")[0] == 404
     assert web.ask("/v1/results")[1]["items"] == 1
 
 
@@ -171,10 +182,11 @@ def test_a_kafka_outage_is_reported_and_outlived(broker, serve, emit, deploy, vo
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(serve, emit, tmp_path):
     emit(prediction("0"), prediction("1"), outcome("1"), ranking("0", "old"))
+    emit(score("0"), like_score("0"), ended("1"))
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{serve().url}/openapi.json", "--checks", checks]
     # The stream never ends, which Schemathesis would wait for.
     options = ["--exclude-path", "/v1/stream", "--max-examples", "25", "--seed", "1"]
     run = subprocess.run(command + options, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "Tested: 10" in run.stdout
+    assert "Tested: 13" in run.stdout
