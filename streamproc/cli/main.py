@@ -26,6 +26,7 @@ COMMANDS = {
     "reset": "remove one name's state from Redis",
     "evaluate": "compare the models on a site's own history",
     "serve": "serve the dashboard and the HTTP API",
+    "sink": "keep every item's current score in a SQL table",
     "simulate": "write a synthetic log",
 }
 

@@ -1,0 +1,1 @@
+"""`streamproc sink`: keeps the current scores in a SQL table."""
