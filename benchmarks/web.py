@@ -12,6 +12,7 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
@@ -51,14 +52,14 @@ def fetch(port: int, path: str) -> bytes:
         return cast(bytes, response.read())
 
 
-async def load(port: int, pid: int, message: bytes) -> tuple[float, float]:
+async def load(port: int, pid: int, *messages: bytes) -> tuple[float, float]:
     """Requests a second, and the server's microseconds of CPU for each, over connections that each wait their turn."""
 
     async def caller() -> int:
         reader, writer = await asyncio.open_connection(HOST, port)
         answered = 0
         while time.monotonic() < start + SECONDS:
-            writer.write(message)
+            writer.write(next(turns))
             head = await reader.readuntil(b"\r\n\r\n")
             if not head.startswith(b"HTTP/1.1 200"):
                 raise RuntimeError(head.decode())
@@ -67,7 +68,7 @@ async def load(port: int, pid: int, message: bytes) -> tuple[float, float]:
         writer.close()
         return answered
 
-    start, used = time.monotonic(), cpu_seconds(pid)
+    turns, start, used = cycle(messages), time.monotonic(), cpu_seconds(pid)
     total = sum(await asyncio.gather(*(caller() for _ in range(CONNECTIONS))))
     return total / (time.monotonic() - start), (cpu_seconds(pid) - used) / total * 1e6
 
@@ -81,21 +82,16 @@ def serve_nothing(port: int) -> None:
     web.run_app(app, host=HOST, port=port, access_log=None, print=None, loop=uvloop.new_event_loop())
 
 
-def routes(server: Streamproc, lines: list[bytes]) -> Iterator[str]:
+def routes(server: Streamproc, requests: dict[str, list[bytes]]) -> Iterator[str]:
+    """A table of what each kind of request costs, beside aiohttp's empty route."""
     port = free_port()
     floor = multiprocessing.get_context("spawn").Process(target=serve_nothing, args=(port,), daemon=True)
     with contestant_core():
         floor.start()
     wait_until(lambda: any(each.status == "LISTEN" for each in psutil.Process(floor.pid).net_connections()), "aiohttp")
-    listed = len(loads(fetch(server.port, "/v1/rankings"))["items"])
-    ours = server.port, server.pid
-    cases = {
-        "aiohttp's empty route": (port, floor.pid or 0, request("/")),
-        f"`GET /v1/rankings`, {listed} items": (*ours, request("/v1/rankings")),
-        "`POST /v1/events`, 1 event": (*ours, request("/v1/events", lines[0])),
-        "`POST /v1/events`, 1,000 events": (*ours, request("/v1/events", b"[%b]" % b",".join(lines[:1000]))),
-    }
-    rounds = [[uvloop.run(load(*case)) for case in cases.values()] for _ in range(ROUNDS)]
+    cases = {"aiohttp's empty route": (port, floor.pid or 0, [request("/")])}
+    cases |= {title: (server.port, server.pid, messages) for title, messages in requests.items()}
+    rounds = [[uvloop.run(load(at, pid, *messages)) for at, pid, messages in cases.values()] for _ in range(ROUNDS)]
     floor.terminate()
     medians = [sorted(runs)[ROUNDS // 2] for runs in zip(*rounds, strict=True)]
     yield "| Route | Requests a second | Of the empty route | Server CPU a request |\n|---|--:|--:|--:|"
@@ -214,7 +210,13 @@ def measure(folder: Path, stack: ExitStack, events: int) -> Iterator[str]:
         server = start("serve", "run-0").start()
     with server:
         yield ""
-        yield from routes(server, lines)
+        listed = len(loads(fetch(server.port, "/v1/rankings"))["items"])
+        requests = {
+            f"`GET /v1/rankings`, {listed} items": [request("/v1/rankings")],
+            "`POST /v1/events`, 1 event": [request("/v1/events", lines[0])],
+            "`POST /v1/events`, 1,000 events": [request("/v1/events", b"[%b]" % b",".join(lines[:1000]))],
+        }
+        yield from routes(server, requests)
     yield ""
     with contestant_core():
         yield from senders(Services(name="run-0", kafka=kafka.address), lines)

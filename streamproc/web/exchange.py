@@ -52,6 +52,8 @@ async def read_body(request: web.Request) -> bytes:
         raise RequestError(415, "Send uncompressed JSON, with `Content-Type: application/json`.")
     try:
         if (request.content_length or 0) <= MAX_MESSAGE_BYTES:
+            if request.content.is_eof():  # it has all come, so a timer would only cost time
+                return await request.read()
             async with asyncio.timeout(PATIENCE_SECONDS):
                 return await request.read()
     except web.HTTPRequestEntityTooLarge:

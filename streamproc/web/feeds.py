@@ -65,7 +65,7 @@ class Feeds:
         """The slots of the first items after a position, and the last one's position if there are more."""
         slots: NDArray[np.signedinteger]
         if venues:
-            slots = np.frombuffer(b"".join(filter(None, map(self._venues.get, venues))), np.intc)
+            slots = np.frombuffer(b"".join(filter(None, list(map(self._venues.get, venues)))), np.intc)
         else:
             slots = np.flatnonzero(self._public)
         if category is not None:
@@ -78,9 +78,15 @@ class Feeds:
         if more := len(keys) > limit:
             first = keys <= np.partition(keys, limit - 1)[limit - 1]
             slots, keys = slots[first], keys[first]
-        chosen = slots.tolist()
-        rows = sorted(zip(keys.real.tolist(), keys.imag.tolist(), map(items.__getitem__, chosen), chosen, strict=True))
-        return [row[3] for row in rows[:limit]], Position(*rows[limit - 1][:3]) if more else None
+        order = keys.argsort()
+        chosen, ordered = slots[order].tolist(), keys[order].tolist()
+        if len(set(ordered)) < len(ordered):  # ids are slow to reach, and matter only in a tie
+            ties = sorted((key.real, key.imag, items[slot], slot) for key, slot in zip(ordered, chosen, strict=True))
+            chosen = [tie[-1] for tie in ties]
+        if not more:
+            return chosen, None
+        last = ordered[limit - 1]
+        return chosen[:limit], Position(last.real, last.imag, items[chosen[limit - 1]])
 
     def _move(self, slot: int, venue: str | None) -> None:
         if (left := self._venue_of[slot]) is not None:

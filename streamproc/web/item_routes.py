@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 import msgspec
 from aiohttp import web
@@ -65,8 +66,10 @@ class ItemRoutes:
         except UNREADABLE as error:
             raise RequestError(400, f'The body must be {{"items": [...]}}, with up to 1,000 ids: {error}') from None
         scores = (await self._catalog()).scores
-        finders = [scores[signal].json for signal in SIGNALS if wanted.signal in (None, signal) and scores[signal]]
-        return _scores([find(item) for item in dict.fromkeys(map(str, wanted.items)) for find in finders])
+        items = dict.fromkeys(map(str, wanted.items))
+        signals = [signal for signal in SIGNALS if wanted.signal in (None, signal) and scores[signal]]
+        found = [list(map(scores[signal].json.get, items)) for signal in signals]
+        return _scores(chain.from_iterable(zip(*found, strict=True)))
 
     async def search(self, _: web.Request, query: SearchQuery) -> web.Response:
         """The item of this id, then others whose id or headline holds every word. Hidden and private ones too."""

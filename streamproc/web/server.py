@@ -77,6 +77,7 @@ def _prepare_process(connections: int) -> None:
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
     )
     gc.freeze()
+    gc.set_threshold(50_000)  # or most of the start goes on looking for cycles among a batch's messages
 
 
 def _application(api: Api, guard: Guard) -> web.Application:

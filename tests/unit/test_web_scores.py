@@ -75,7 +75,7 @@ def test_for_likes_net_is_the_score():
 
 def test_only_ended_items_are_ever_forgotten():
     scores = holding([score("open"), ended("a"), ended("b"), ended("c")], ended_capacity=2)
-    assert [item for item in ("open", "a", "b", "c") if scores.json(item)] == ["open", "b", "c"]
+    assert [item for item in ("open", "a", "b", "c") if item in scores.json] == ["open", "b", "c"]
 
 
 def test_a_search_finds_an_exact_id_first_and_words_in_any_case_and_order():
