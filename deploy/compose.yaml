@@ -91,8 +91,24 @@ services:
       STREAMPROC_TOKEN: ${STREAMPROC_TOKEN:?set it to the output of openssl rand -hex 24}
       STREAMPROC_READ_TOKEN:
       STREAMPROC_ITEM_URL:
+      STREAMPROC_HALF_LIFE:
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8080/readyz')"]
+      interval: 10s
+      start_period: 60s
+
+  # Starts only with `--profile sink`, since it needs your own database.
+  sink:
+    <<: *streamproc
+    profiles: [sink]
+    command: [sink, --host, 0.0.0.0, --port, "9101"]
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    environment:
+      <<: *settings
+      STREAMPROC_DATABASE:
+      STREAMPROC_TABLE:
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9101/readyz')"]
       interval: 10s
       start_period: 60s
 

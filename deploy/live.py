@@ -26,7 +26,7 @@ DAY = 86_400
 
 
 class Streamproc(Server):
-    """`streamproc run` or `streamproc serve`."""
+    """`streamproc run`, `serve` or `sink`."""
 
     def __init__(self, folder: Path, arguments: list[str], port: int) -> None:
         super().__init__(folder)

@@ -40,7 +40,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: { cpu: 100m, memory: 512Mi }
-            limits: { cpu: "1", memory: 1Gi }
+            limits: { cpu: "1", memory: 2Gi } # enough for a million open items
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

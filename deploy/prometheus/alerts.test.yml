@@ -12,16 +12,19 @@ tests:
       - { series: streamproc_late_total, values: 0+60x90 }
       - { series: streamproc_lag_events, values: 20+0x90 }
       - { series: streamproc_lag_seconds, values: 1+0x90 }
+      - { series: streamproc_sink_ready, values: 1+0x90 }
+      - { series: streamproc_sink_lag_records, values: 900+0x90 }
     promql_expr_test:
       - { expr: ALERTS, eval_time: 90m, exp_samples: [] }
 
-  - name: a worker that is stuck raises the alarm
+  - name: a worker and a sink that are stuck raise the alarm
     interval: 1m
     input_series:
       - { series: streamproc_ready, values: 0+0x20 }
       - { series: streamproc_events_total, values: 500+0x20 }
       - { series: streamproc_lag_events, values: 0+100x20 }
       - { series: streamproc_lag_seconds, values: 0+60x20 }
+      - { series: streamproc_sink_ready, values: 0+0x20 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 20m
@@ -30,6 +33,7 @@ tests:
           - { labels: '{alertname="StreamprocWorkerNotReady"}', value: 1 }
           - { labels: '{alertname="StreamprocStalled"}', value: 1 }
           - { labels: '{alertname="StreamprocBehind"}', value: 1 }
+          - { labels: '{alertname="StreamprocSinkStale"}', value: 1 }
 
   - name: bad events, late events and slow commits are reported
     interval: 1m

@@ -56,3 +56,11 @@ groups:
         annotations:
           summary: "The slowest commits take {{ $value | humanizeDuration }}."
           description: Check the load, disk and network of Redis.
+
+      - alert: StreamprocSinkStale
+        expr: streamproc_sink_ready == 0 or streamproc_sink_lag_records > 100000
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "The sink {{ $labels.instance }} is not keeping up, so its table is stale."
+          description: It may be unable to reach Kafka or the database. Read its log.

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from deploy.live import Streamproc
-from deploy.local import Postgres, free_port
+from deploy.local import MySQL, Postgres, free_port
 from deploy.local.install import require
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -101,3 +101,15 @@ def page(browser):
     yield page
     page.close()
     assert faults == []
+
+
+@pytest.fixture(params=["postgresql", "mysql", "sqlite"])
+def database_url(request, tmp_path, name):
+    """An empty database of each kind."""
+    if request.param == "mysql":
+        with MySQL(tmp_path / "mysql") as server:
+            yield server.url
+    elif request.param == "postgresql":
+        yield request.getfixturevalue("postgres").create_database(name)
+    else:
+        yield f"sqlite:///{tmp_path}/site.db"

@@ -15,13 +15,13 @@ import pytest
 import yaml
 
 from streamproc.cli.main import main
-from streamproc.settings import Rules, Services, Serving
+from streamproc.settings.file import setting_names
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
 MANIFESTS = [
     manifest
-    for name in ("worker", "dashboard")
+    for name in ("worker", "dashboard", "sink")
     for manifest in yaml.safe_load_all((DEPLOY / f"kubernetes/{name}.yaml").read_text())
 ]
 PANELS = json.loads((DEPLOY / "grafana/dashboard.json").read_text())["panels"]
@@ -34,7 +34,8 @@ def tool(name, *arguments, **variables):
     return subprocess.run([name, *arguments], cwd=DEPLOY, env=os.environ | variables, capture_output=True, text=True)
 
 
-def test_the_containers_commands_pass_their_probes_and_give_every_metric_that_is_named(serve, monkeypatch):
+def test_the_containers_commands_pass_their_probes_and_give_every_metric_that_is_named(serve, monkeypatch, tmp_path):
+    monkeypatch.setenv("STREAMPROC_DATABASE", f"sqlite:///{tmp_path}/site.db")
     monkeypatch.setenv("STREAMPROC_TOKEN", "a-token-that-may-write")
     pods = [each["spec"]["template"]["spec"] for each in MANIFESTS if each["kind"] == "Deployment"]
     servers = {}
@@ -49,15 +50,18 @@ def test_the_containers_commands_pass_their_probes_and_give_every_metric_that_is
         check = COMPOSE[name]["healthcheck"]["test"][-1].replace(arguments[-1], str(servers[name].port))
         subprocess.run([sys.executable, "-c", check], check=True)
     named = set(re.findall(r"streamproc_\w+", (DEPLOY / "prometheus/alerts.yml").read_text() + " ".join(QUERIES)))
-    with urlopen(f"{servers['worker'].url}/metrics") as response:
-        assert named - set(re.findall(r"^streamproc_\w+", response.read().decode(), re.M)) == set()
+    unserved = set(named)
+    for name in ("worker", "sink"):
+        with urlopen(f"{servers[name].url}/metrics") as response:
+            unserved -= set(re.findall(r"^streamproc_\w+", response.read().decode(), re.M))
+    assert unserved == set()
     assert len(named) > 5
 
 
 def test_every_variable_is_a_setting():
     text = "".join((DEPLOY / file).read_text() for file in ("compose.yaml", "kubernetes/kustomization.yaml"))
     named = {name.lower() for name in re.findall(r"STREAMPROC_(\w+)", text)}
-    assert named - {name for group in (Rules, Services, Serving) for name in group.__dataclass_fields__} == set()
+    assert named - set(setting_names()) == set()
 
 
 def test_the_images_warm_up_commands_work(tmp_path):

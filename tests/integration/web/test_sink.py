@@ -3,10 +3,9 @@
 import json
 
 import msgspec
-import pytest
 from sqlalchemy import inspect, text
 
-from deploy.local import MySQL, Postgres, free_port
+from deploy.local import Postgres, free_port
 from tests.integration.sinks import Sink, engine_of
 from tests.records import ended, like_score, score
 
@@ -20,25 +19,16 @@ SPLITS = {
 }
 
 
-@pytest.fixture(params=["postgresql", "mysql", "sqlite"])
-def url(request, tmp_path):
-    if request.param == "mysql":
-        with MySQL(tmp_path / "mysql") as server:
-            yield server.url
-    else:
-        yield f"sqlite:///{tmp_path}/site.db" if request.param == "sqlite" else request.getfixturevalue("postgres").url
-
-
 def fields(record):
     return {name: value for name, value in json.loads(msgspec.json.encode(record)).items() if name not in ("v", "kind")}
 
 
-def test_the_table_holds_each_items_newest_record(site, emit, url):
+def test_the_table_holds_each_items_newest_record(site, emit, database_url):
     records = [score(item, 2**52, venue=item, headline=item) for item in [*IDS, *SPLITS]]
     records += [like_score("42", private=True, unlisted="author banned"), ended("gone", state="withdrawn")]
     emit(score("a", 1, 0.1), *records, score("A", 2, 0.1))
     site.produce([b"not a record", b'{"kind":"score"}', None], "scores")
-    with Sink(site, url).start() as sink:
+    with Sink(site, database_url).start() as sink:
         rows = sink.rows()
         assert len(rows) == len(records)
         for record in records:
@@ -52,7 +42,7 @@ def test_the_table_holds_each_items_newest_record(site, emit, url):
         later = sink.rows()
         assert [later["votes", item] for item in ("A", "gone")] == [rows["votes", item] for item in ("A", "gone")]
         assert fields(newer[0]).items() <= later["votes", "a"].items()
-        nul_is_stored = not url.startswith("postgresql")
+        nul_is_stored = not database_url.startswith("postgresql")
         assert later["likes", "42"]["headline"] == ("nul\0" if nul_is_stored else "nul\ufffd")
         assert (("votes", "nul\0") in later, ("votes", "last") in later) == (nul_is_stored, True)
         assert sink.process.stop() == 0
