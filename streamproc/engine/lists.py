@@ -15,8 +15,8 @@ from streamproc.engine.moderation import is_hidden
 from streamproc.events.records import Ranked, Ranking, Signal
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array, kernel
-from streamproc.likes.predict import rescore_likes
-from streamproc.votes.predict import rescore_votes
+from streamproc.likes.predict import score_likes
+from streamproc.votes.predict import score_votes
 
 ListName: TypeAlias = tuple[Signal, str | None, str | None]  # the signal, then a venue or a category or neither
 # An item that may be on lists: minus its score, minus its opening time, its id, and then its signal, venue, category,
@@ -40,13 +40,12 @@ def _find_listed(state: State) -> bool:
             continue
         if (progress.posts_seen and not item.dated) or is_hidden(state, item.key):
             continue
-        if contest.scored_up != contest.up or contest.scored_down != contest.down:
-            if not room_for(state, contest):
-                return False
-            if signal == VOTES:
-                rescore_votes(state, item, contest, state.records.rows[state.records.sizes[USED]])
-        if signal != VOTES:
-            rescore_likes(state, item, contest)
+        if not room_for(state, contest):
+            return False
+        if signal == VOTES:
+            score_votes(state, item, contest, progress.now, state.records.rows[state.records.sizes[USED]])
+        else:
+            score_likes(state, item, contest, progress.now, state.records.rows[state.records.sizes[USED]])
         listing = state.listings.rows[extend(state.listings, 1)]
         listing.key, listing.opened, listing.venue, listing.category = item.key, item.opened, item.venue, item.category
         listing.score, listing.signal, listing.private = contest.score, signal, item.private

@@ -5,7 +5,7 @@ from streamproc.core.keys import subkey
 from streamproc.core.state import LIKES, POSTED, State
 from streamproc.jit import Array, Record, compiled
 from streamproc.likes.features import par, read_features, transform
-from streamproc.likes.models.appeal import appraise, follow, predict
+from streamproc.likes.models.appeal import appraise, forecast, predict
 from streamproc.likes.models.tables import CATEGORY
 from streamproc.settings.rules import LIKE_MODELS
 
@@ -33,11 +33,7 @@ def revise_case(state: State, step: Record, case: Record) -> None:
     """Fill in the step's record if it has one, and keep the case for the store."""
     setup = state.setup[0]
     if step.record >= 0:
-        record, age, horizon = state.records.rows[step.record], step.ts - case.posted, setup.horizons[LIKES]
-        record.p_popular, record.is_high = predict(
-            state.likes.site[0], case, record.revision, step.after, age, setup.popular_likes, horizon
-        )
-        record.score, record.median, record.ols = case.score, case.median, case.ols
+        predict(state.likes.site[0], setup, case, step.after, step.ts - case.posted, state.records.rows[step.record])
     if setup.shared and step.kind == POSTED:
         state.likes.changed_cases.rows[extend(state.likes.changed_cases, 1)] = case
     elif setup.shared:
@@ -45,14 +41,12 @@ def revise_case(state: State, step: Record, case: Record) -> None:
 
 
 @compiled
-def rescore_likes(state: State, item: Record, contest: Record) -> None:
-    """Make the score that orders lists follow the current likes."""
+def score_likes(state: State, item: Record, contest: Record, now: int, made: Record) -> None:
+    """Fill in the forecast for the item as it stands, and set the score that orders lists. It teaches nothing.
+
+    An item with no case counts as an ordinary post.
+    """
     setup, case = state.setup[0], state.likes.cases.rows[find(state.likes.cases, item.key)]
-    if setup.like_model == _MEDIAN or setup.like_model == _OLS:
-        contest.score = case.median if setup.like_model == _MEDIAN else case.ols
-    elif contest.up == case.scored_likes:
-        contest.score = case.score
-    elif contest.up != contest.scored_up:
-        age = max(contest.latest, contest.first_predicted) - case.posted
-        contest.score = follow(state.likes.site[0], case, contest.up, age, setup.horizons[LIKES])
-    contest.scored_up = contest.up
+    forecast(state.likes.site[0], setup, case, contest.up, max(now, item.opened) - item.opened, made)
+    model = setup.like_model
+    contest.score = case.median if model == _MEDIAN else case.ols if model == _OLS else made.score

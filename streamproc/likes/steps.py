@@ -34,7 +34,6 @@ def like_step(state: State, item: Record, contest: Record, before: int, user: in
     """List that the item's likes went from `before` to where they stand, by this user's doing."""
     step = item_step(state, LIKED, item, contest, ts)
     step.before, step.user = before, _unless_forgotten(state, user, ts)
-    contest.scored_up = -1
     return step
 
 

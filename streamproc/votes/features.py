@@ -12,6 +12,7 @@ import math
 
 from streamproc.core.ridge import Feature, Regression, dot
 from streamproc.jit import Array, Record, compiled
+from streamproc.votes.evidence import AUTHOR, VENUE
 from streamproc.votes.models.packed import SIZE_UNIT, UNIT, clip, pack
 from streamproc.votes.models.track_records import lift
 
@@ -63,18 +64,14 @@ def fit_of(weights: Array, features: Array) -> float:
 
 
 @compiled
-def describe_voters(site: Record, voters: Array, ballots: Array, case: Record) -> None:
-    """Set the case's tally, and the features that come from its ballots. Its stage and pace are already set."""
+def describe_voters(site: Record, evidence: Record, case: Record) -> None:
+    """Set the features that come from the item's ballots. The case's tally, stage and pace are already set."""
     mean, usual = _mean_vote(site), _usual_popularity(site)
-    count = net = 0
+    count, net, seen = int(case.up + case.down), int(case.up - case.down), max(evidence.seen, 1)
     company = generosity = agreement = trend = activity = 0.0
-    for index in range(len(ballots)):
-        value = int(ballots[index].value)
-        if value == 0:
-            continue
-        voter = voters[ballots[index].voter]
-        ups, downs = int(voter.ups), int(voter.downs)
-        on_ups, on_downs = voter.up_company / UNIT, voter.down_company / UNIT
+    for index in range(evidence.seen):
+        vote = evidence.votes[index]
+        value, ups, downs, on_ups, on_downs = vote.value, vote.ups, vote.downs, vote.on_ups, vote.on_downs
         anyone = usual + (value - mean) / 5  # the company that this vote keeps, whoever casts it
         if value > 0:
             trust = _discernment(ups, downs, mean)
@@ -87,21 +84,18 @@ def describe_voters(site: Record, voters: Array, ballots: Array, case: Record) -
         agreement += trust * (value - mean) * follows
         generosity += (ups - downs - on_ups - on_downs) / (ups + downs + _VOTER_PRIOR)
         activity += math.sqrt(1 + ups + downs)
-        trend += value * count
-        count += 1
-        net += value
-    case.up, case.down = (count + net) // 2, (count - net) // 2
-    case.activity = pack(2 * math.log(activity / count))
+        trend += value * (evidence.mean_wait - vote.wait) / (evidence.span + 1)
+    case.activity = pack(2 * math.log(max(activity / seen, 1.0)))
 
     prior = math.atanh(mean)
     tally = math.atanh((net + _PRIOR_VOTES * mean) / (count + _PRIOR_VOTES)) - prior
     to_z = 1 / (1 - mean * mean)
-    each = to_z * _outside_share(count) ** 0.15 / count
+    each = to_z * _outside_share(count) ** 0.15 / seen
     x = case.approval
     x[IN_APPROVAL.base_prior] = pack(prior)
     x[IN_APPROVAL.tally_lead] = pack(tally)
     x[IN_APPROVAL.tally_curve] = pack(tally * tally - 0.5)
-    x[IN_APPROVAL.tally_trend] = pack(to_z * (trend - net * (count - 1) / 2) * 2.5 / count**2)
+    x[IN_APPROVAL.tally_trend] = pack(to_z * 2 * trend / seen)
     x[IN_APPROVAL.tally_pace] = pack(tally * case.growth[IN_GROWTH.tally_pace] / UNIT / 3)
     x[IN_APPROVAL.tally_activity] = pack(tally * (case.activity / UNIT - site.usual_activity[case.stage]) / 3)
     x[IN_APPROVAL.voters_company] = pack(each * company)
@@ -111,10 +105,11 @@ def describe_voters(site: Record, voters: Array, ballots: Array, case: Record) -
 
 
 @compiled
-def describe_setting(site: Record, author: Record, venue: Record, text_length: int, case: Record) -> None:
+def describe_setting(site: Record, evidence: Record, case: Record) -> None:
     """Set the features that were known before any vote. The case's tally is already set."""
     mean, usual = _mean_vote(site), _usual_popularity(site)
-    share = _outside_share(int(case.up + case.down))
+    share, text_length = _outside_share(int(case.up + case.down)), evidence.text_length
+    author, venue = evidence.groups[AUTHOR], evidence.groups[VENUE]
     to_z = share / (1 - mean * mean)
     case.length = pack(math.log(text_length + 20)) if text_length else 0
     x = case.approval
@@ -123,28 +118,27 @@ def describe_setting(site: Record, author: Record, venue: Record, text_length: i
     x[IN_APPROVAL.base_length] = (
         pack(share * (case.length / UNIT - site.usual_length)) if text_length and site.texts else 0
     )
-    x[IN_APPROVAL.author_items] = pack(to_z * lift(author.item_total / UNIT, author.item_count, usual, _GROUP_PRIOR))
-    x[IN_APPROVAL.author_company] = pack(to_z * lift(author.up_company / UNIT, author.ups, usual, _VOTER_PRIOR))
-    x[IN_APPROVAL.venue_items] = pack(to_z * lift(venue.item_total / UNIT, venue.item_count, usual, _GROUP_PRIOR))
+    x[IN_APPROVAL.author_items] = pack(to_z * lift(author.popularity, author.items, usual, _GROUP_PRIOR))
+    x[IN_APPROVAL.author_company] = pack(to_z * lift(evidence.author_company, evidence.author_ups, usual, _VOTER_PRIOR))
+    x[IN_APPROVAL.venue_items] = pack(to_z * lift(venue.popularity, venue.items, usual, _GROUP_PRIOR))
 
 
 @compiled
-def describe_pace(site: Record, ballots: Array, author: Record, venue: Record, age: float, case: Record) -> None:
+def describe_pace(site: Record, evidence: Record, case: Record) -> None:
     """Set the case's pace, and its features but for approval."""
-    last = len(ballots) - 1
-    seconds_apart = abs(ballots[last].ts - ballots[last // 2].ts) / 1e6 / max(last - last // 2, 1)
+    author, venue = evidence.groups[AUTHOR], evidence.groups[VENUE]
+    seconds_apart = 2 * evidence.mean_wait / 1e6 / max(evidence.seen - 1, 1)
     case.pace = pack(-math.log(seconds_apart + 0.1))
     usual = site.item_size / SIZE_UNIT / max(site.item_count, 1)
-    reach = lift(venue.item_size / SIZE_UNIT, venue.item_count, usual, _GROUP_PRIOR)
-    reach += lift(author.item_size / SIZE_UNIT, author.item_count, usual, _GROUP_PRIOR)
-    age = clip(age, 0.0, 1.0)
+    reach = lift(venue.log_size, venue.items, usual, _GROUP_PRIOR)
+    reach += lift(author.log_size, author.items, usual, _GROUP_PRIOR)
+    age = evidence.age
     x = case.growth
     x[IN_GROWTH.base_constant] = UNIT
     x[IN_GROWTH.tally_youth] = pack(math.log(0.05 / (age + 0.001)))
     x[IN_GROWTH.tally_time_left] = pack(math.log(1.001 - age))
-    x[IN_GROWTH.tally_pace] = (
-        pack(case.pace / UNIT - site.usual_pace[case.stage]) if site.predictions[case.stage] else 0
-    )
+    has_pace = site.predictions[case.stage] and evidence.seen > 1
+    x[IN_GROWTH.tally_pace] = pack(case.pace / UNIT - site.usual_pace[case.stage]) if has_pace else 0
     x[IN_GROWTH.author_reach] = pack(reach)
 
 

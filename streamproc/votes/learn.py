@@ -12,6 +12,7 @@ from streamproc.core.keys import subkey
 from streamproc.core.memory import Memory
 from streamproc.core.state import CREDITED, DELETED, EXPIRED, FORGOTTEN, PREDICTED, SETTLED, State
 from streamproc.jit import Array, Record, compiled, kernel, prefetch_all
+from streamproc.votes.evidence import credited_value
 from streamproc.votes.models.popularity import popularity
 from streamproc.votes.models.profile import add_evidence, solve_lean
 from streamproc.votes.models.site import conclude, note_prediction, teach
@@ -88,7 +89,7 @@ def _credit_voters(state: State, lesson: Record, contest: Record) -> None:
         expect_voters(state, ballots, at)
         ballot = ballots[at]
         voter = state.voters.rows[ballot.voter]
-        before = ballot.before if ballot.credits == contest.credits else ballot.value
+        before = credited_value(contest, ballot)
         if (before or ballot.value) and not is_forgotten(voter, ballot.ts):
             _credit_voter(state, lesson, ballot.voter, before, ballot.value)
             if state.setup[0].shared:

@@ -7,6 +7,7 @@ import numpy as np
 from streamproc.core.containers import Buffer, HashTable
 from streamproc.core.state import KEY, USER, fields, row_type
 from streamproc.jit import Array
+from streamproc.votes.evidence import EVIDENCE
 from streamproc.votes.features import APPROVAL, GROWTH
 from streamproc.votes.models.ladder import STEPS
 from streamproc.votes.models.outlook import BANDS, ROWS, SIZES
@@ -118,6 +119,8 @@ class VoteState(NamedTuple):
     lesson_cases: Annotated[Buffer, CASE]
     stale: Annotated[Buffer, "i4"]  # voters whose lean is out of date
     pulls: Annotated[Buffer, "f8"]  # scratch space for a posterior
+    evidence: Annotated[Array, EVIDENCE]  # and for one forecast
+    draft: Annotated[Array, CASE]
 
 
 LEARNED_TABLES = ("voters", "votes.venues")

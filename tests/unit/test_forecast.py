@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 from scipy.stats import betabinom
 
 from streamproc.core import ridge
+from streamproc.core.state import SETUP
+from streamproc.votes.evidence import EVIDENCE
+from streamproc.votes.forecast import forecast, refit
 from streamproc.votes.models import ladder
 from streamproc.votes.models.packed import UNIT, pack
 from streamproc.votes.models.site import conclude, note_prediction, teach
@@ -15,9 +18,10 @@ from streamproc.votes.models.track_records import (
     TRACK_RECORD_FIELDS,
     credit_item,
     credit_voter,
+    group_record,
     next_credit,
+    voter_record,
 )
-from streamproc.votes.predict import follow, forecast
 from streamproc.votes.state import CASE, RECORD_FIELDS, SITE
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
@@ -36,12 +40,21 @@ class Site:
         self.site, self.voters = rows(SITE)[0], rows(TRACK_RECORD_FIELDS, 10)
         self.author, self.venue = rows(TRACK_RECORD_FIELDS)[0], rows(GROUP_FIELDS)[0]
 
-    def predict(self, values, age=0.05, revision=0, min_votes=8, popular=0.8, text_length=0):
-        ballots = rows([("voter", "i4"), ("value", "i1"), ("ts", "i8")], len(values))
-        ballots.voter, ballots.value, ballots.ts = np.arange(len(values)) % 10, values, np.arange(len(values)) * 10**8
+    def predict(self, values, age=0.05, early_votes=5, min_votes=8, popular=0.8, text_length=0):
+        setup, evidence, values = rows(SETUP)[0], rows(EVIDENCE)[0], [value for value in values if value]
+        setup.early_votes, setup.min_votes, setup.popular = early_votes, min_votes, popular
+        evidence.up, evidence.down, evidence.seen = values.count(1), values.count(-1), len(values)
+        evidence.age, evidence.text_length = age, text_length
+        for place, value in enumerate(values):
+            ups, downs, *company = voter_record(self.voters[place % 10], 0, 0, 0)
+            evidence.votes[place] = (1e8 * (len(values) - 1 - place), *company, value, ups, downs)
+        evidence.span = 1e8 * max(len(values) - 1, 0)
+        evidence.mean_wait = evidence.span / 2
+        for group, held in zip(evidence.groups, (self.author, self.venue), strict=True):
+            group.items, group.popularity, group.log_size = group_record(held, False, 0, 0)
         case, made = rows(CASE)[0], rows(RECORD_FIELDS)[0]
-        about = (self.author, self.venue, revision, age, text_length, min_votes, popular)
-        forecast(self.site, self.voters, ballots, *about, case, made)
+        refit(self.site, 0)
+        forecast(self.site, setup, evidence, case, made)
         return case, made
 
     def live_through(self, values, up, down):
@@ -58,17 +71,16 @@ class Site:
 
 
 @seeded
-@given(votes, st.floats(0, 1), st.integers(0, 20), st.sampled_from([1, 8, 10**6]), st.floats(-1, 1), st.integers(0, 9))
-def test_any_forecast_is_in_range_and_adds_up(values, age, revision, min_votes, popular, length):
-    case, made = Site().predict(values, age, revision, min_votes, popular, length)
+@given(votes, st.floats(0, 1), st.integers(1, 20), st.sampled_from([1, 8, 10**6]), st.floats(-1, 1), st.integers(0, 9))
+def test_any_forecast_is_in_range_and_adds_up(values, age, early_votes, min_votes, popular, length):
+    case, made = Site().predict(values, age, early_votes, min_votes, popular, length)
     assert (case.up, case.down) == (values.count(1), values.count(-1))
     assert -1 <= made.low <= made.high <= 1
     assert -1 < made.score < 1
     assert 0 < made.p_popular < 1
     assert made.expected_votes >= case.up + case.down
     assert made["base"] + made.tally + made.voters + made.author + made.venue == pytest.approx(made.score)
-    assert made.net == pytest.approx(made.score * (made.expected_votes + 1))
-    assert follow(case, int(case.up), int(case.down)) == (made.score, made.net)
+    assert abs(made.net - values.count(1) + values.count(-1)) <= made.expected_votes - case.up - case.down + 1e-9
 
 
 def test_each_up_vote_raises_the_score_and_the_chance():
@@ -78,19 +90,13 @@ def test_each_up_vote_raises_the_score_and_the_chance():
 
 
 def test_an_item_at_its_horizon_ends_as_it_stands():
-    _, made = Site().predict([1] * 30 + [-1] * 10, age=1, revision=3)
+    _, made = Site().predict([1] * 30 + [-1] * 10, age=1)
     assert (made.low, made.score, made.high) == pytest.approx([20 / 41] * 3, abs=0.015)
     assert made.expected_votes == pytest.approx(40, abs=0.5)
 
 
 def test_votes_that_come_sooner_promise_more():
     assert Site().predict([1] * 5, age=0.001)[1].expected_votes > 2 * Site().predict([1] * 5, age=0.5)[1].expected_votes
-
-
-def test_the_score_follows_the_tally_between_revisions():
-    case, _ = Site().predict([1, 1, -1, 1, 1])
-    scores = [follow(case, *tally)[0] for tally in [(4, 5), (4, 2), (3, 1), (4, 1), (5, 1), (8, 1)]]
-    assert scores == sorted(set(scores))
 
 
 @pytest.mark.parametrize("reason", ["voters", "author", "venue"])

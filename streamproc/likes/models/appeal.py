@@ -5,11 +5,16 @@ mean, and its likes to be a Poisson process of that size, spread over its age as
 """
 
 import math
+import re
+
+import numpy as np
 
 from streamproc.core.ridge import dot
+from streamproc.core.state import LIKES
 from streamproc.jit import Array, Record, compiled
-from streamproc.likes.features import DEFAULT_WEIGHTS
+from streamproc.likes.features import DEFAULT_WEIGHTS, FORECAST
 from streamproc.likes.models.arrivals import exposure
+from streamproc.likes.models.level import FIRST_LEVEL
 from streamproc.likes.state import STAGES
 
 _MOST_LIFT = 6.0
@@ -19,6 +24,13 @@ _CAME_DOUBT = 30.0
 MEAN_OVER_TYPICAL = 1.4  # mean likes over exp(mean warmth) - 1: at the usual spread, about this at any size
 MOST_LOG_ODDS = 12.0
 _LEAST_HIGH = 1e-4  # where nothing is ever popular, nothing is high
+_LEAST_LIFT = 1e-6
+_MOST_LIKES = 1 << 31
+_TAIL_ODDS = math.log(9)  # of falling inside either end of the 80% interval
+
+_BASE, _AUTHOR, _VENUE, _TEXT = range(4)
+_REASONS = {"base": _BASE, "context": _BASE, "user": _AUTHOR, "venue": _VENUE, "content": _TEXT, "style": _TEXT}
+_REASON_OF = np.array([_REASONS[re.split(r"\W", feature.reason)[0]] for feature in FORECAST.features])
 
 
 @compiled
@@ -76,10 +88,9 @@ def outlook(site: Record, expected: float, likes: int, share: float) -> tuple[fl
 
 
 @compiled
-def _expected_likes(site: Record, case: Record, likes: int, age: int, horizon: int) -> float:
-    """The expected final likes of a post that has this many at this age."""
-    to_come = outlook(site, case.expected, likes, exposure(site, likes, age, horizon))[0]
-    return likes + to_come * (correction(site, min(1 + int(math.log2(likes)), STAGES - 1)) if likes else 1.0)
+def stage_of(likes: int) -> int:
+    """The stage whose lessons suit a post with this many likes: that of the revision which they would bring."""
+    return min(1 + int(math.log2(likes)), STAGES - 1) if likes > 0 else 0
 
 
 @compiled
@@ -97,26 +108,67 @@ def chance(calibration: Array, odds: float, tilt: float) -> float:
 
 
 @compiled
-def predict(
-    site: Record, case: Record, revision: int, likes: int, age: int, popular_likes: int, horizon: int
-) -> tuple[float, bool]:
-    """Set the case's score, and give `p_popular` and whether the level is high. The case remembers the guess."""
-    share, calibration = exposure(site, likes, age, horizon), site.calibration[min(revision, STAGES - 1)]
-    to_come, spread = outlook(site, case.expected, likes, share)
-    odds = log_odds(to_come, spread, max(popular_likes - likes, 1))
-    p_popular = 1.0 if likes >= popular_likes else chance(calibration, odds, site.tilt)
-    case.score, case.scored_likes = _expected_likes(site, case, likes, age, horizon), likes
-    if revision < STAGES:
-        guess = case.guesses[revision]
-        guess.made, guess.likes, guess.share = True, likes, share
-    if revision == 0:
-        case.p_popular, case.chance = p_popular, 1.0 if likes >= popular_likes else chance(calibration, odds, 0.0)
-    # Balancing the classes comes to the same as comparing with the usual chance.
-    return p_popular, p_popular > min(max(site.usual_chance or 0.5, _LEAST_HIGH), 0.5)
+def _most_likely(to_come: float, spread: float, least_odds: float) -> int:
+    """The most further likes that have at least these log odds of coming."""
+    reached, missed = 0, 1
+    while missed < _MOST_LIKES and log_odds(to_come, spread, missed) >= least_odds:
+        reached, missed = missed, 4 * missed
+    while missed - reached > 1 + reached // 256:
+        middle = (reached + missed) // 2
+        reached, missed = (middle, missed) if log_odds(to_come, spread, middle) >= least_odds else (reached, middle)
+    return reached
 
 
 @compiled
-def follow(site: Record, case: Record, likes: int, age: int, horizon: int) -> float:
-    """The score between revisions. More likes than at the last revision never lower it, and fewer never raise it."""
-    score = _expected_likes(site, case, likes, age, horizon)
-    return float(max(score, case.score) if likes > case.scored_likes else min(score, case.score))
+def _explain(site: Record, case: Record, expected: float, likes: int, share: float, made: Record) -> None:
+    """Share out the score. Each part of the lift is carried to it along one chord, and the tally takes the rest."""
+    by_author = by_venue = by_text = 0.0
+    for place in range(len(_REASON_OF)):
+        part = (DEFAULT_WEIGHTS[place] + site.shift[place]) * case.centred[place]
+        by_author += part * (_REASON_OF[place] == _AUTHOR)
+        by_venue += part * (_REASON_OF[place] == _VENUE)
+        by_text += part * (_REASON_OF[place] == _TEXT)
+    if case.key:  # its category's own level
+        by_venue += math.log(likes_of(case.par) / likes_of(case.level))
+    lift = min(max(by_author + by_venue + by_text, -_MOST_LIFT), _MOST_LIFT)
+    lift = lift if abs(lift) > _LEAST_LIFT else _LEAST_LIFT
+    ordinary = expected * math.exp(-lift)
+    to_come = outlook(site, ordinary, likes, share)[0] * (correction(site, stage_of(likes)) if likes else 1.0)
+    chord = (made.score - likes - to_come) / lift
+    made["base"] = usual = ordinary * correction(site, 0)  # as an attribute, `base` is taken by numpy
+    made.author, made.venue, made.text = chord * by_author, chord * by_venue, chord * by_text
+    made.tally = made.score - usual - made.author - made.venue - made.text
+
+
+@compiled
+def forecast(site: Record, setup: Record, case: Record, likes: int, age: int, made: Record) -> tuple[float, float]:
+    """Fill in the score, chance, interval and reasons of a post, whose case may be blank. Nothing else changes.
+
+    It gives the share of its likes that the post has had time for, and its chance before the site's tilt.
+    """
+    expected = case.expected or likes_of(case.par or site.level or FIRST_LEVEL)
+    stage, share = stage_of(likes), exposure(site, likes, age, setup.horizons[LIKES])
+    to_come, spread = outlook(site, expected, likes, share)
+    odds, is_popular = log_odds(to_come, spread, max(setup.popular_likes - likes, 1)), likes >= setup.popular_likes
+    made.p_popular = 1.0 if is_popular else chance(site.calibration[stage], odds, site.tilt)
+    to_come *= correction(site, stage) if likes else 1.0
+    made.score = likes + to_come
+    made.low = likes + _most_likely(to_come, spread, _TAIL_ODDS)
+    made.high = likes + _most_likely(to_come, spread, -_TAIL_ODDS)
+    _explain(site, case, expected, likes, share, made)
+    return share, 1.0 if is_popular else chance(site.calibration[stage], odds, 0.0)
+
+
+@compiled
+def predict(site: Record, setup: Record, case: Record, likes: int, age: int, made: Record) -> None:
+    """Fill in the record of a revision. The case remembers the guess."""
+    share, untilted = forecast(site, setup, case, likes, age, made)
+    case.score, case.scored_likes = made.score, likes
+    if made.revision < STAGES:
+        guess = case.guesses[made.revision]
+        guess.made, guess.likes, guess.share = True, likes, share
+    if made.revision == 0:
+        case.p_popular, case.chance = made.p_popular, untilted
+    # Balancing the classes comes to the same as comparing with the usual chance.
+    made.is_high = made.p_popular > min(max(site.usual_chance or 0.5, _LEAST_HIGH), 0.5)
+    made.median, made.ols = case.median, case.ols

@@ -11,7 +11,7 @@ from streamproc.likes.models.arrivals import POPULAR, WARMTH, arrived, longest_l
 from streamproc.likes.models.history import SHORT, add_post, change_likes, fading
 
 COHORTS, COHORTS_PER_HORIZON = 512, 64
-_FIRST_LEVEL, _LEAST_LEVEL = 0.7, 1e-4
+FIRST_LEVEL, _LEAST_LEVEL = 0.7, 1e-4
 # A cohort loses its say as this much evidence comes after it, but on a busy site no sooner than in so many cohorts.
 _LEVEL_MEMORY, _TILT_MEMORY = (50.0, 4.0), (30.0, 24.0)
 _LEVEL_DOUBT, _TILT_DOUBT, _HINDSIGHT_DOUBT = 10.0, 10.0, 10.0
@@ -52,7 +52,7 @@ def _survey(site: Record, curve: int, horizon: int) -> tuple[float, float, float
 @compiled
 def refresh(site: Record, horizon: int) -> None:
     """Bring `level` and `tilt` up to date, if enough likes have come to move them, or none for long."""
-    site.level = site.level or _FIRST_LEVEL
+    site.level = site.level or FIRST_LEVEL
     is_silent = site.history.latest - longest_lull(horizon) > site.last_like and site.history.posts % 16 == 0
     if is_silent or site.gains - site.surveyed > max(site.history.faded_warmth[SHORT], 0.0) // 256:
         site.surveyed = site.gains

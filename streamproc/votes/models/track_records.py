@@ -35,9 +35,38 @@ def next_credit(site: Record, standing: int, early_votes: int, min_votes: int) -
 
 
 @compiled
+def _company(value: int, up: int, down: int) -> int:
+    return int((up - down - int(value)) * (UNIT / (up + down)))
+
+
+@compiled
+def _worth(up: int, down: int) -> tuple[int, int]:
+    return int(popularity(up, down) * UNIT), int(math.log(up + down) * SIZE_UNIT)
+
+
+@compiled
+def voter_record(voter: Record, credited: int, up: int, down: int) -> tuple[int, int, float, float]:
+    """A voter's up and down votes and the company of each, without a vote that was `credited` at this tally."""
+    own = _company(credited, up, down) if credited else 0
+    ups, downs = max(int(voter.ups) - int(credited > 0), 0), max(int(voter.downs) - int(credited < 0), 0)
+    on_ups, on_downs = voter.up_company - own * int(credited > 0), voter.down_company - own * int(credited < 0)
+    return ups, downs, on_ups / UNIT if ups else 0.0, on_downs / UNIT if downs else 0.0
+
+
+@compiled
+def group_record(group: Record, credited: bool, up: int, down: int) -> tuple[int, float, float]:
+    """An author's or a venue's items, total popularity and total log size, without one `credited` at this tally."""
+    amount, size = _worth(up, down) if credited else (0, 0)
+    count = int(group.item_count) - int(credited)
+    if count <= 0:
+        return 0, 0.0, 0.0
+    return count, (group.item_total - amount) / UNIT, (group.item_size - size) / SIZE_UNIT
+
+
+@compiled
 def credit_voter(voter: Record, value: int, up: int, down: int, sign: int) -> None:
     """Record how the others voted on an item. An erased voter has nothing to take back."""
-    others = sign * int((up - down - int(value)) * (UNIT / (up + down)))
+    others = sign * _company(value, up, down)
     if value > 0:
         voter.ups = max(voter.ups + sign, 0)
         voter.up_company = voter.up_company + others if voter.ups else 0
@@ -51,7 +80,7 @@ def credit_item(
     site: Record, author: Record, venue: Record, has_author: bool, has_venue: bool, up: int, down: int, sign: int
 ) -> None:
     """Add an item's popularity and size to the records of the site, its author and its venue."""
-    amount, size = int(popularity(up, down) * UNIT), int(math.log(up + down) * SIZE_UNIT)
+    amount, size = _worth(up, down)
     _credit_group(site, amount, size, sign)
     if has_author:
         _credit_group(author, amount, size, sign)

@@ -1,0 +1,89 @@
+"""What is known of an item at one moment: all that a forecast may rest on.
+
+Only standing ballots are in it. Whatever the item has itself credited to its voters, author and venue is left out of
+their records, so that its earlier tallies cannot come back as evidence for it.
+"""
+
+import numpy as np
+
+from streamproc.core.ballots import ballots_of, find_ballot
+from streamproc.core.containers import find
+from streamproc.core.erasure import is_forgotten
+from streamproc.core.state import VOTES, State, fields
+from streamproc.jit import Array, Record, compiled, prefetch
+from streamproc.votes.models.packed import clip
+from streamproc.votes.models.track_records import group_record, voter_record
+
+MOST_SEEN = 64  # the latest standing ballots that are looked at one by one; the others count in the tally
+AUTHOR, VENUE = range(2)
+
+# `wait` is the time since the vote. The rest is the voter's track record.
+_VOTE = np.dtype(fields(f8="wait on_ups on_downs", i8="value ups downs"))
+_GROUP = np.dtype(fields(f8="popularity log_size", i8="items"))  # totals over its items
+EVIDENCE = np.dtype(
+    [
+        *fields(i8="up down seen text_length author_ups"),
+        *fields(f8="age mean_wait span author_company"),  # `age` is in horizons; `span` runs from first vote to last
+        ("groups", _GROUP, (2,)),
+        ("votes", _VOTE, (MOST_SEEN,)),
+    ]
+)
+
+
+@compiled
+def credited_value(contest: Record, ballot: Record) -> int:
+    """What the ballot said when its contest last gave credit."""
+    return int(ballot.before if ballot.credits == contest.credits else ballot.value)
+
+
+@compiled
+def _record_of(voter: Record, contest: Record, ballot: Record, is_credited: bool) -> tuple[int, int, float, float]:
+    credited = credited_value(contest, ballot) if is_credited and not is_forgotten(voter, ballot.ts) else 0
+    return voter_record(voter, credited, contest.credited_up, contest.credited_down)
+
+
+@compiled
+def _gather_votes(voters: Array, ballots: Array, contest: Record, is_credited: bool, now: int, evidence: Record) -> int:
+    """Fill in the votes, and give the time of the forecast: `now`, unless a vote is later."""
+    wanted, first, seen = min(contest.up + contest.down, MOST_SEEN), len(ballots), 0
+    while seen < wanted:
+        first -= 1
+        if ballots[first].value:
+            prefetch(voters, ballots[first].voter)
+            seen, now = seen + 1, max(now, ballots[first].ts)
+    evidence.seen, total, shortest, longest = 0, 0.0, np.inf, 0.0
+    for at in range(first, len(ballots)):
+        ballot = ballots[at]
+        if ballot.value:
+            vote = evidence.votes[evidence.seen]
+            vote.value, vote.wait = ballot.value, now - ballot.ts
+            vote.ups, vote.downs, vote.on_ups, vote.on_downs = _record_of(
+                voters[ballot.voter], contest, ballot, is_credited
+            )
+            total, shortest, longest = total + vote.wait, min(shortest, vote.wait), max(longest, vote.wait)
+            evidence.seen += 1
+    evidence.mean_wait, evidence.span = total / max(seen, 1), max(longest - shortest, 0.0)
+    return now
+
+
+@compiled
+def gather(state: State, item: Record, contest: Record, now: int) -> Record:
+    """The evidence on an item as it stands. It is valid until the next call."""
+    evidence, setup = state.votes.evidence[0], state.setup[0]
+    up, down = contest.credited_up, contest.credited_down
+    is_credited = up + down >= setup.early_votes
+    now = _gather_votes(state.voters.rows, ballots_of(state, contest), contest, is_credited, now, evidence)
+    evidence.up, evidence.down, evidence.text_length = contest.up, contest.down, item.text_length
+    evidence.age = clip((now - item.opened) / setup.horizons[VOTES], 0.0, 1.0)
+
+    author, venue = state.voters.rows[find(state.voters, item.author)], find(state.votes.venues, item.venue)
+    of_author = is_credited and contest.credited_author and not is_forgotten(author, item.opened)
+    of_venue = is_credited and contest.credited_venue and contest.former_venue in (0, item.venue)
+    group = evidence.groups[AUTHOR]
+    group.items, group.popularity, group.log_size = group_record(author, of_author, up, down)
+    group = evidence.groups[VENUE]
+    group.items, group.popularity, group.log_size = group_record(state.votes.venues.rows[venue], of_venue, up, down)
+    own = find_ballot(state, contest, item.author)  # cast before they were named as the author
+    record = _record_of(author, contest, state.ballots.rows[max(own, 0)], is_credited and own >= 0)
+    evidence.author_ups, evidence.author_company = record[0], record[2]
+    return evidence
