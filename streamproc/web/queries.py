@@ -3,7 +3,7 @@
 import base64
 from functools import cache, lru_cache
 from typing import Annotated, Any
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_plus
 
 import msgspec
 from msgspec import Meta, Struct
@@ -120,11 +120,16 @@ def _one_list(venue: str, category: str) -> None:
 def read_query(text: str, shape: type[Query]) -> Any:
     """A query string as a `shape`. An empty parameter is an absent one, and a wrong one is a RequestError."""
     repeats = _repeats(shape)
-    given: dict[str, Any] = {}
+    given: dict[str, Any] = {name: [] for name, repeated in repeats.items() if repeated}
     try:
-        for name, value in parse_qsl(text, keep_blank_values=True, errors="strict"):
+        # With parse_qsl, a feed's query would take twice as long to read.
+        pairs = [pair.partition("=")[::2] for pair in text.split("&") if pair]
+        if "%" in text or "+" in text:
+            pairs = [(unquote_plus(name), unquote_plus(value, errors="strict")) for name, value in pairs]
+        for name, value in pairs:
             if repeats.get(name):
-                given.setdefault(name, []).extend([value] if value else [])
+                if value:
+                    given[name].append(value)
             elif name not in repeats:
                 raise ValueError(f"this route takes {', '.join(repeats) or 'no parameters'}, and not `{name[:40]}`")
             elif name in given:
