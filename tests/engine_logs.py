@@ -107,7 +107,7 @@ def random_case(seed, *, likes=None, disorder=0, size=600, repeatable=False):
         fields = {
             "vote": {"user": user, "item": item, "value": pick.choice([1, 1, 1, -1, -1, 0])} | details(0.04) | posted,
             "like": {"user": user, "item": item, "value": pick.choice([1, 1, 1, 0])} | posted,
-            "post": {"item": item, "text": "Good " * pick.randrange(3)} | details(0.7),
+            "post": {"item": item, "text": "Good " * pick.randrange(3)} | details(0.7) | posted,
             "delete": {"item": item},
             "hide": {"item": item, "value": pick.randrange(2)},
             "ban": {"user": name(4), "value": pick.randrange(2)},

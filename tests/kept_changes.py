@@ -41,7 +41,7 @@ class Kept:
         for engine in engines:
             engine.set_journal_position(self.position)
             keyed = engine.key(events)
-            unknown = set(keyed["item"][keyed["unknown"]].tolist())
+            unknown = set(engine.closures_to_ask(keyed).tolist())
             engine.mark_closed(np.array(list(unknown & self.closed), np.int64))
             self.records += engine.apply_keyed(events, keyed, np.append(events.rows["ts"] - lag, end))
             taught.append(self.commit(engine))

@@ -11,12 +11,9 @@ SIGNALS = ("votes", "likes")
 
 @dataclass
 class Contest:
-    ballots: dict = field(default_factory=dict)  # by user: time and value
+    ballots: dict = field(default_factory=dict)  # by voter: time and value
     revisions: dict = field(default_factory=dict)  # the time of each
-
-    def tally(self):
-        values = [value for _, value in self.ballots.values()]
-        return values.count(1), values.count(-1)
+    listed_from: int | None = None
 
 
 @dataclass
@@ -25,9 +22,13 @@ class Item:
     opened: int
     contests: dict = field(default_factory=lambda: {signal: Contest() for signal in SIGNALS})  # the open ones
     details: dict = field(default_factory=dict)
+    stamps: dict = field(default_factory=dict)  # of the post that gave each detail
+    posted: dict = field(default_factory=dict)  # the earliest that each voter gave
+    past_voters: set = field(default_factory=set)
     has_post: bool = False
     dated: bool = False
-    private: bool = False
+    final: bool = False  # it can never open afresh
+    unconfirmed: bool = False
 
 
 def _wins(ts, value, held):
@@ -35,13 +36,13 @@ def _wins(ts, value, held):
 
 
 class Reference:
-    """Takes events in the order given. A log with likes must begin with one."""
+    """Takes events in the order given."""
 
     def __init__(self, rules, log):
         self.rules, self.horizons = rules, {"votes": rules.horizon // 1000, "likes": rules.like_horizon // 1000}
         self.now, self.late, self.records, self.seen = -inf, 0, [], set()
-        self.items, self.deleted, self.hides, self.bans = {}, set(), {}, {}
-        self.lifted, self.forgotten, self.evidence = {}, {}, defaultdict(list)
+        self.items, self.deleted, self.hides, self.bans = {}, set(), {}, defaultdict(dict)
+        self.forgotten, self.evidence, self.predicted = {}, defaultdict(list), []
         for event in log:
             self.apply(event)
 
@@ -50,88 +51,144 @@ class Reference:
         self.seen.add(event["type"])
         if event["type"] not in ("follow", "checkin"):
             getattr(self, "_" + event["type"])({name: value for name, value in event.items() if value is not None})
+        for item in self.items.values():
+            for signal, contest in item.contests.items():
+                if contest.listed_from is None and self._may_be_listed(item, signal):
+                    contest.listed_from = self.now
 
     def advance(self, ts=inf):
         self.now = max(self.now, ts)
-        for item in self.items.values():
-            for signal in list(item.contests):
-                if item.opened + self.horizons[signal] <= self.now:
-                    self._settle(item, signal)
+        due = [
+            (self._ends(item, signal), item.name, signal) for item in self.items.values() for signal in item.contests
+        ]
+        for ends, name, signal in sorted(due):
+            if ends <= self.now:
+                self._settle(self.items[name], signal)
+        for item in [item for item in self.items.values() if not (item.contests or item.final)]:
+            if len(item.past_voters) <= 1:
+                del self.items[item.name]
         return self
 
+    def _ends(self, item, signal):
+        return item.opened + self.horizons[signal]
+
+    def _is_void(self, user, ts):
+        """Whether a ban came after this time, or was in force at it."""
+        changes = sorted(self.bans.get(user, {}).items())
+        return any(value for at, value in changes if at > ts) or [0, *(value for at, value in changes if at <= ts)][-1]
+
+    def _standing(self, item, signal):
+        ballots = item.contests[signal].ballots.items()
+        counted = ((voter, ballot) for voter, ballot in ballots if voter != item.details.get("author"))
+        return {voter: (ts, value) for voter, (ts, value) in counted if not (value and self._is_void(voter, ts))}
+
+    def _tally(self, item, signal):
+        values = [value for _, value in self._standing(item, signal).values()]
+        return values.count(1), values.count(-1)
+
     def _record(self, kind, item, signal, which, ts):
-        tally = (0, 0) if kind == "withdrawal" else item.contests[signal].tally()
+        tally = (0, 0) if kind == "withdrawal" else self._tally(item, signal)
         self.records.append((kind, signal, item.name, which, tally, item.details.get("venue"), ts))
 
     def _settle(self, item, signal):
-        contest = item.contests[signal]
-        up, down = contest.tally()
-        if contest.revisions:
-            self._record("outcome", item, signal, None, item.opened + self.horizons[signal])
+        up, down = self._tally(item, signal)
         if signal == "votes" and up + down >= self.rules.min_votes:
-            for user, (ts, value) in contest.ballots.items():
+            for user, (ts, value) in self._standing(item, signal).items():
                 if value and ts > self.forgotten.get(user, -inf):
                     self.evidence[user].append(value * (up - down or 0.01) / (up + down + 1))
-        del item.contests[signal]
+        self._end(item, signal, "outcome", None, self._ends(item, signal))
 
-    def _withdraw(self, item, signal, reason, ts):
+    def _end(self, item, signal, kind, reason, ts):
         if item.contests[signal].revisions:
-            self._record("withdrawal", item, signal, reason, ts)
+            self._record(kind, item, signal, reason, ts)
+        item.past_voters |= self._standing(item, signal).keys()
+        item.final |= bool(item.details.get("private") or self._is_hidden(item))
         del item.contests[signal]
 
     def _revise(self, item, signal, revision, ts):
         if revision not in item.contests[signal].revisions:
-            item.contests[signal].revisions[revision] = ts
+            if not any(item is other for other in self.predicted):
+                self.predicted.append(item)
+            item.contests[signal].revisions[revision], item.final = ts, True
             self._record("prediction", item, signal, revision, ts)
 
-    def _date(self, item, published):
-        item.dated, item.opened = True, min(item.opened, published)
-        for signal in list(item.contests):
-            if item.opened + self.horizons[signal] <= self.now:
-                self._withdraw(item, signal, "expired", self.now)
+    def _revise_if_due(self, item, signal, ts):
+        standing = sum(self._tally(item, signal))
+        for revision in range(20):
+            if signal == "votes" and standing == self.rules.early_votes * 2**revision:
+                self._revise(item, signal, revision, ts)
+            if signal == "likes" and item.contests[signal].revisions and standing == 2**revision:
+                self._revise(item, signal, revision + 1, ts)
+
+    def _move(self, item, opened):
+        item.opened = opened
+        for signal, contest in list(item.contests.items()):
+            if self._ends(item, signal) <= self.now:
+                self._end(item, signal, "withdrawal", "expired", self.now)
+            contest.ballots = {
+                who: held for who, held in contest.ballots.items() if held[0] > opened - self.horizons[signal]
+            }
+
+    def _afresh(self, item, opened):
+        self._move(item, opened)
+        if not any(contest.ballots for contest in item.contests.values()):
+            item.details = {}
+        item.contests = {signal: item.contests.get(signal, Contest()) for signal in SIGNALS}
+        item.past_voters, item.posted, item.dated, item.unconfirmed = set(), {}, False, False
 
     def _describe(self, item, event):
-        item.details = {name: event[name] for name in ("author", "venue", "category") if name in event} | item.details
-        item.private |= event.get("private", False)
-        self._drop(item, item.details.get("author"))
-
-    def _drop(self, item, user):
-        for contest in item.contests.values():
-            if user in contest.ballots:
-                contest.ballots[user] = contest.ballots[user][0], 0
+        stamp = (event["ts"], event.get("private", False))
+        for name in event.keys() & {"author", "venue", "category", "private"}:
+            if event["type"] != "post" or name == "author":
+                item.details.setdefault(name, event[name])
+            elif stamp >= item.stamps.get(name, stamp):
+                item.details[name], item.stamps[name] = event[name], stamp
 
     def _post(self, event):
-        if event["item"] not in self.deleted:
-            item = self.items.setdefault(event["item"], Item(event["item"], event["ts"]))
-            self._describe(item, event)
-            if not item.has_post:
-                item.has_post = True
-                self._date(item, event["ts"])
-                if "likes" in item.contests and "like" in self.seen:
-                    self._revise(item, "likes", 0, event["ts"])
+        if event["item"] in self.deleted:
+            return
+        opened = event.get("posted", event["ts"])
+        item = self.items.setdefault(event["item"], Item(event["item"], opened))
+        if not item.final and len(item.contests) < len(SIGNALS):
+            self._afresh(item, opened)
+        self._describe(item, event)
+        if item.contests and not item.has_post:
+            item.has_post = item.dated = item.final = True
+            self._move(item, opened)
+            if "likes" in item.contests and "like" in self.seen:
+                self._revise(item, "likes", 0, event["ts"])
 
     def _vote(self, event):
         signal, name, ts, user = event["type"] + "s", event["item"], event["ts"], event.get("user")
-        if name in self.deleted or (name not in self.items and ts + self.horizons[signal] <= self.now):
+        voter, is_ignored, horizon = (
+            user or ("id", event.get("id", object())),
+            self._is_void(user, ts),
+            self.horizons[signal],
+        )
+        opened = ts if is_ignored else event.get("posted", ts)
+        is_fresh = min(ts, opened) + horizon > self.now
+        if name in self.deleted or not (name in self.items or is_fresh):
             self.late += 1
             return
-        item = self.items.setdefault(name, Item(name, event.get("posted", ts)))
-        if "posted" in event and not item.has_post:
-            self._date(item, event["posted"])
-        if signal not in item.contests:
+        item = self.items.setdefault(name, Item(name, opened, unconfirmed=is_ignored))
+        if item.contests and not (item.has_post or is_ignored):
+            voters = item.past_voters.union(*(self._standing(item, running) for running in item.contests))
+            if is_fresh and (item.unconfirmed if signal in item.contests else not item.final and len(voters) <= 1):
+                self._afresh(item, opened)
+            if "posted" in event:
+                item.posted[voter] = min(item.posted.get(voter, inf), opened)
+                item.dated |= len(item.posted) > 1 or opened == item.opened or ts < opened + self.horizons["votes"]
+                self._move(item, min([item.opened, *sorted(item.posted.values())[1:]]))
+        if signal not in item.contests or ts <= item.opened - horizon:
             self.late += 1
             return
-        self._describe(item, event)
-        contest, voter = item.contests[signal], user or ("id", event.get("id", object()))
-        is_banned = self.bans.get(user, (0, 0))[1] or ts < self.lifted.get(user, -inf)
-        counts = not is_banned and voter != item.details.get("author")
-        if counts and _wins(ts, event["value"], contest.ballots.get(voter)):
-            contest.ballots[voter] = ts, event["value"]
-        for revision in range(20):
-            if signal == "votes" and sum(contest.tally()) == self.rules.early_votes * 2**revision:
-                self._revise(item, signal, revision, ts)
-            if signal == "likes" and contest.revisions and sum(contest.tally()) == 2**revision:
-                self._revise(item, signal, revision + 1, ts)
+        if not is_ignored:
+            self._describe(item, event)
+        before, ballots = self._tally(item, signal), item.contests[signal].ballots
+        if voter != item.details.get("author") and _wins(ts, event["value"], ballots.get(voter)):
+            ballots[voter] = ts, event["value"]
+        if not is_ignored or before != self._tally(item, signal):
+            self._revise_if_due(item, signal, ts)
 
     _like = _vote
 
@@ -139,38 +196,51 @@ class Reference:
         self.deleted.add(event["item"])
         if item := self.items.get(event["item"]):
             for signal in list(item.contests):
-                self._withdraw(item, signal, "deleted", event["ts"])
+                self._end(item, signal, "withdrawal", "deleted", event["ts"])
 
     def _hide(self, event):
         if _wins(event["ts"], event["value"], self.hides.get(event["item"])):
             self.hides[event["item"]] = event["ts"], event["value"]
 
     def _ban(self, event):
-        user, held = event["user"], self.bans.get(event["user"])
-        if _wins(event["ts"], event["value"], held):
-            self.bans[user] = event["ts"], event["value"]
-            if event["value"]:
-                for item in self.items.values():
-                    self._drop(item, user)
-            elif held and held[1]:
-                self.lifted[user] = event["ts"]
+        user, ts = event["user"], event["ts"]
+        before = [(item, signal, self._tally(item, signal)) for item in self.items.values() for signal in item.contests]
+        self.bans[user][ts] = min(self.bans[user].get(ts, 1), event["value"])
+        for item, signal, tally in before:
+            if sum(self._tally(item, signal)) > sum(tally):
+                item.unconfirmed = False
+                self._revise_if_due(item, signal, max(ts, item.contests[signal].ballots[user][0]))
 
     def _forget(self, event):
         if event["ts"] > self.forgotten.get(event["user"], -inf):
             self.forgotten[event["user"]] = event["ts"]
             self.evidence.pop(event["user"], None)
 
+    def _is_hidden(self, item):
+        return self.hides.get(item.name, (0, 0))[1]
+
+    def _may_be_listed(self, item, signal):
+        if (
+            not item.contests[signal].revisions
+            or self._is_hidden(item)
+            or self._is_void(item.details.get("author"), inf)
+        ):
+            return False
+        dated = [recent.dated for recent in self.predicted[-100:]]
+        may_be_old = not item.dated and sum(dated) >= max(10, len(dated) / 2)
+        return not may_be_old and (signal == "likes" or sum(self._tally(item, signal)) >= self.rules.early_votes)
+
     def lists(self):
         """The set of items on each list, by signal, venue and category."""
         lists = defaultdict(set)
         for item in self.items.values():
-            if self.hides.get(item.name, (0, 0))[1] or ("post" in self.seen and not item.dated):
-                continue
-            venue, category = item.details.get("venue"), item.details.get("category")
-            names = ([(venue, None)] if venue else []) + ([] if item.private else [(None, None), (None, category)])
+            venue, category, private = map(item.details.get, ("venue", "category", "private"))
+            names = ([(venue, None)] if venue else []) + ([] if private else [(None, None), (None, category)])
             for signal, contest in item.contests.items():
-                is_recent = contest.revisions.get(0, -inf) + self.rules.rank_window // 1000 > self.now
-                if is_recent and (signal == "likes" or sum(contest.tally()) >= self.rules.early_votes):
+                if (
+                    self._may_be_listed(item, signal)
+                    and contest.listed_from + self.rules.rank_window // 1000 > self.now
+                ):
                     for name in names:
                         lists[signal, *name].add(item.name)
         return dict(lists)

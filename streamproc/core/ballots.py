@@ -2,6 +2,7 @@
 
 from streamproc.core.containers import USED, extend
 from streamproc.core.state import State
+from streamproc.events.times import NEVER
 from streamproc.jit import Array, Record, compiled, inlined
 
 SMALLEST_BLOCK = 4
@@ -41,6 +42,7 @@ def add_ballot(state: State, contest: Record, key: int, voter: int) -> int:
     state.ballot_slots.rows[_slot_of(state, contest, key)] = contest.ballots
     ballot = state.ballots.rows[place]
     ballot.key, ballot.voter, ballot.value, ballot.before, ballot.credits = key, voter, 0, 0, contest.credits
+    ballot.ts, ballot.position, ballot.cast = -NEVER, 0, 0
     return place
 
 
@@ -53,7 +55,8 @@ def set_value(contest: Record, ballot: Record, value: int, ts: int) -> None:
         contest.scored_up = -1
     contest.up += (value > 0) - (ballot.value > 0)
     contest.down += (value < 0) - (ballot.value < 0)
-    contest.latest = max(contest.latest, ts)
+    if value:
+        contest.latest = max(contest.latest, ts)
     ballot.value, ballot.ts = value, ts
 
 
@@ -64,7 +67,7 @@ def note_ballot(state: State, item: Record, signal: int, ballot: Record) -> None
         note = state.changed_ballots.rows[extend(state.changed_ballots, 1)]
         note.item, note.signal, note.key, note.ts = item.key, signal, ballot.key, ballot.ts
         note.value, note.before, note.credits = ballot.value, ballot.before, ballot.credits
-        note.by_user = ballot.voter != 0
+        note.cast, note.position, note.by_user = ballot.cast, ballot.position, ballot.voter != 0
 
 
 @compiled
@@ -114,4 +117,12 @@ def _move_to_larger_block(state: State, contest: Record) -> None:
 @compiled
 def supersedes(ts: int, value: int, held: Record) -> bool:
     """The latest time wins, and at equal times the lowest value."""
-    return bool(ts > held.ts or (ts == held.ts and value < held.value))
+    return comes_after(ts, value, 0, held.ts, held.value, 0)
+
+
+@compiled
+def comes_after(ts: int, value: int, position: int, held_ts: int, held_value: int, held_position: int) -> bool:
+    """Whether an event replaces the one held: by their places in a database's log if both have one, or else by time."""
+    if position and held_position and position != held_position:
+        return position > held_position
+    return ts > held_ts or (ts == held_ts and value < held_value)

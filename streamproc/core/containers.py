@@ -187,6 +187,13 @@ def insert_all(table: HashTable, keys: Array, rows: Array) -> None:
 
 
 @kernel
+def find_all(table: HashTable, keys: Array, rows: Array) -> None:
+    """Put each key's row, or 0, in `rows`."""
+    for at in range(len(keys)):
+        rows[at] = find(table, keys[at])
+
+
+@kernel
 def remove_all(table: HashTable, keys: Array) -> None:
     """Blank the rows of these keys."""
     for key in keys:

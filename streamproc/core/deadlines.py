@@ -15,8 +15,13 @@ def deadline(state: State, item: Record, signal: int) -> int:
 @compiled
 def schedule(state: State, item: Record, signal: int) -> None:
     """Add the contest's deadline."""
-    heap, ts = state.due.rows, deadline(state, item, signal)
-    at = extend(state.due, 1)
+    schedule_at(state, item, signal, deadline(state, item, signal))
+
+
+@compiled
+def schedule_at(state: State, item: Record, signal: int, ts: int) -> None:
+    """Have the contest looked at when stream time reaches `ts`."""
+    heap, at = state.due.rows, extend(state.due, 1)
     while at and heap[(at - 1) >> 1].ts > ts:
         heap[at] = heap[(at - 1) >> 1]
         at = (at - 1) >> 1

@@ -52,3 +52,9 @@ def subkey(key: int, number: int) -> int:
 def shard_of(key: int, shards: int) -> int:
     """The shard that a key belongs to. It also takes an array of keys."""
     return ((key & 0xFFFF_FFFF) * shards) >> 32
+
+
+@compiled
+def twin(key: int) -> int:
+    """A second key for an item: that of its headline, or of its being closed only until its post. It takes arrays."""
+    return key ^ _STEP

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from streamproc.core.containers import USED, Buffer, HashTable, insert_all, new_buffer, new_table
+from streamproc.core.containers import USED, Buffer, HashTable, find_all, insert_all, new_buffer, new_table
 from streamproc.core.keys import shard_of
 from streamproc.core.state import State
 from streamproc.jit import Array
@@ -29,10 +29,10 @@ class Memory:
 
     def __init__(self, state: State) -> None:
         self.state = state
-        self.item_names: tuple[dict[int, str], ...] = ({}, {})  # by signal: the ids of open, predicted items
+        self.item_names: dict[int, str] = {}  # the ids of the items in the state
+        self.headlines: dict[int, str] = {}
         self.labels: dict[int, str] = {}  # the names of venues and categories
-        self.new_item_names: dict[int, str] = {}  # of each, those that a store has yet to take
-        self.new_labels: dict[int, str] = {}
+        self.new_labels: dict[int, str] = {}  # those that a store has yet to take
 
     def __getitem__(self, path: str) -> Any:
         return attrgetter(path)(self.state)
@@ -52,6 +52,12 @@ class Memory:
         self.make_room({table: len(keys)})
         rows = np.empty(len(keys), np.int64)
         insert_all(self[table], np.array(keys), rows)
+        return rows
+
+    def find(self, table: str, keys: Array) -> Array:
+        """The rows of these keys in a table, or 0."""
+        rows = np.empty(len(keys), np.int64)
+        find_all(self[table], np.array(keys), rows)
         return rows
 
     def append(self, buffer: str, rows: Array) -> None:

@@ -42,20 +42,33 @@ SETUP = row_type(
     [("horizons", "i8", 2), ("secret", "u8", 2)],
 )
 PROGRESS = row_type(
-    fields(i8="now entry", b1="posts_seen votes_seen"),  # `entry` is the journal's position
+    fields(i8="now entry", b1="votes_seen dating_changed"),  # `entry` is the journal's position
     fields(b1="likes_seen"),  # or a follow or check-in before any vote: they serve nothing else
-    fields(i8="votes likes late opened predicted undated open_items"),
+    fields(i8="votes likes posts late late_deleted late_stray late_unposted opened predicted open_items"),
+    fields(i8="undated undated_open"),  # predicted items with no time of publication: in all, and kept off lists now
     [("late_ages", "i8", LATE_AGES)],  # late votes by log2(age / horizon), where the age is known
     fields(i8="profiled fresh_evidence", f8="lean_sum"),  # voters with evidence; pieces since all leans were solved
     fields(i8="trail_start", b1="trail_whole"),
     [("spare_blocks", "i8", 40)],  # by log2(size): a reusable block of ballots, plus 1
 )
 
-STORED_ITEM = fields(i8="key opened author venue category", i4="text_length", b1="has_post dated private")
-ITEM = row_type(STORED_ITEM, fields(i8="entry"))  # `entry`: no earlier journal entry mentions the item
+STORED_ITEM = [
+    *fields(i8="key opened author", b1="has_post dated private"),
+    *fields(b1="may_reopen"),  # it has had no post and no prediction, and was not deleted, or ended hidden or private
+    *fields(b1="unconfirmed"),  # only banned users have named it, so it has not really opened
+    *fields(b1="predicted"),  # for either signal
+    *fields(b1="gone"),  # only in a note: the item has ended, and may come back
+    *fields(i4="text_length", i8="venue category"),
+    *fields(i8="venue_stamp category_stamp private_stamp headline_stamp position"),  # of the event that gave each
+    *fields(i8="earliest_posted earliest_poster"),  # the earliest `posted` on a ballot, and whose it was
+    *fields(i8="lone_voter"),  # on its ended contests: 0 for nobody, a key, or SEVERAL
+]
+# `entry`: no earlier journal entry is needed for the item. `wakes_at`: when to look again at one that is dormant.
+ITEM = row_type(STORED_ITEM[:3], fields(b1="named"), STORED_ITEM[3:], fields(i8="entry wakes_at"))
+SEVERAL = 1
 
 STORED_CONTEST = fields(
-    i8="first_predicted revisions latest former_venue",  # a bit for each revision; the newest ballot's time
+    i8="first_predicted revisions latest former_venue listed_from",  # a bit for each revision; the newest ballot
     i4="unnamed credited_up credited_down next_credit",  # `unnamed`: likes with neither a user nor an id
     u1="stage credits revision credited_cases",
     b1="credited_author credited_venue enrolled",  # `enrolled`: the post counts in the histories of likes
@@ -66,13 +79,19 @@ CONTEST = row_type(
     fields(i4="scored_up scored_down", f8="score"),
 )
 
+# `cast` is what the user chose, and `value` what counts: 0 if they are banned. `position` is in their database's log.
 # `before` is the value as last credited, if `credits` equals the contest's; otherwise `value` is.
-STORED_BALLOT = fields(i8="key ts", i1="value before", u1="credits")
+STORED_BALLOT = fields(i8="key ts position", i1="value cast before", u1="credits")
 BALLOT = row_type(STORED_BALLOT, fields(i4="voter"))
 BALLOT_NOTE = np.dtype(fields(i8="item", u1="signal", b1="by_user") + STORED_BALLOT)
 KEY = row_type(fields(i8="key"))
-CLOSURE = row_type(fields(i8="key opened"))  # `opened` is 0 where it is not known
-RESTRICTION = row_type(fields(i8="key ts void_until", i4="shard value"))  # a hide, or a ban within one shard
+CLOSURE = row_type(fields(i8="key opened", b1="deleted dated"))  # the store keeps only the key
+# The latest hide of an item, or one of a user's bans and liftings within one shard: see `engine/bans.py`.
+RESTRICTION = row_type(fields(i8="key ts position earlier void_until", i4="shard value"))
+DATING_SAMPLE = 100
+# The latest predicted items, as a ring, and whether each has a time of publication.
+DATING = row_type(fields(i8="predicted dated"), [("keys", "i8", DATING_SAMPLE), ("flags", "u1", DATING_SAMPLE)])
+DATING_LESSON = np.dtype(fields(i8="key", b1="dated is_new"))
 DUE = row_type(fields(i8="ts key signal"))
 TRAIL_STEP = row_type(fields(i4="item back"))  # on a voter's trail: an item's row, and the distance to the step before
 NAMING = row_type(fields(i8="key ts span"))
@@ -91,10 +110,14 @@ class State(NamedTuple):
     progress: Annotated[Array, PROGRESS]
     owned: Array  # by shard: whether its events are applied here
     alarm: Array
+    no_detail: Array  # stands for the details of an event that has none
 
     votes: "VoteState"
     likes: "LikeState"
     voters: HashTable  # everyone who has voted, liked, been credited as an author or been forgotten
+
+    dating: Annotated[Array, DATING]
+    dating_lessons: Annotated[Buffer, DATING_LESSON]
 
     # The open items of the owned shards.
     items: Annotated[HashTable, ITEM]
@@ -102,7 +125,7 @@ class State(NamedTuple):
     ballots: Annotated[Buffer, BALLOT]  # in blocks, one for each contest
     ballot_slots: Annotated[Buffer, "i4"]  # for each block, a hash index of twice its size
     restrictions: Annotated[HashTable, RESTRICTION]
-    closed: Annotated[HashTable, CLOSURE]  # items that will not reopen
+    closed: Annotated[HashTable, CLOSURE]  # items that will not reopen, or only at their post
     due: Annotated[Buffer, DUE]  # a heap of deadlines
     trails: Annotated[Buffer, TRAIL_STEP]  # leads from a voter to their open items
 
@@ -111,6 +134,7 @@ class State(NamedTuple):
     changed_contests: Annotated[Buffer, "i4"]
     changed_ballots: Annotated[Buffer, BALLOT_NOTE]
     changed_restrictions: Annotated[Buffer, RESTRICTION]  # a value of -1 removes it
+    endings: Annotated[Buffer, "i8"]  # the keys of items that are gone, and may come back
     closures: Annotated[Buffer, KEY]
     namings: Annotated[Buffer, NAMING]  # voters' ids, with spans in `names`
     names: Annotated[Buffer, "u1"]
@@ -118,6 +142,9 @@ class State(NamedTuple):
 
     # Results for Python.
     records: Buffer  # the numbers of each prediction, outcome and withdrawal
+    new_items: Annotated[Buffer, NAMING]  # with the spans of their ids in the batch
+    new_headlines: Annotated[Buffer, NAMING]
+    retired: Annotated[Buffer, "i8"]  # the keys of items whose rows were freed
     labels: Annotated[HashTable, KEY]  # venues and categories whose names Python has
     new_labels: Annotated[Buffer, NAMING]
     listings: Annotated[Buffer, LISTING]

@@ -11,10 +11,23 @@ import numpy as np
 
 from streamproc.core.ballots import ballots_of, note_ballot
 from streamproc.core.containers import USED, reserve
-from streamproc.core.keys import SECRET_BYTES
+from streamproc.core.keys import SECRET_BYTES, twin
 from streamproc.core.memory import Memory
-from streamproc.core.state import BALLOT_NOTE, KEY, LIKES, STORED_CONTEST, STORED_ITEM, UNUSED, VOTES, State, fields
+from streamproc.core.state import (
+    BALLOT_NOTE,
+    KEY,
+    LIKES,
+    OPEN,
+    STORED_CONTEST,
+    STORED_ITEM,
+    UNUSED,
+    VOTES,
+    State,
+    fields,
+)
 from streamproc.engine.state import new_state
+from streamproc.events.table import join_rows
+from streamproc.events.times import NEVER
 from streamproc.jit import Array, kernel
 from streamproc.likes import state as likes
 from streamproc.settings import Rules
@@ -23,9 +36,9 @@ from streamproc.votes import state as votes
 Arrays: TypeAlias = dict[str, Array]
 
 CASES = ("votes.cases", "likes.cases")  # by signal
-SITES = ("votes.site", "likes.site")
+SITES = ("votes.site", "likes.site", "dating")
 LEARNED_TABLES = (*votes.LEARNED_TABLES, *likes.LEARNED_TABLES)
-LESSON_BUFFERS = (*votes.LESSON_BUFFERS, *likes.LESSON_BUFFERS)
+LESSON_BUFFERS = (*votes.LESSON_BUFFERS, *likes.LESSON_BUFFERS, "dating_lessons")
 NOTE_TYPES = {
     "items": np.dtype(STORED_ITEM),
     "contests": np.dtype(fields(i8="item", u1="signal") + STORED_CONTEST),
@@ -51,7 +64,7 @@ class Notes(NamedTuple):
     """One entry of the journal."""
 
     arrays: Arrays
-    names: dict[int, str]  # the ids of items that have had their first prediction
+    names: dict[int, str]  # the ids of the items noted, and their headlines under their `twin` keys
 
 
 class Changes(NamedTuple):
@@ -100,8 +113,21 @@ def _take_notes(memory: Memory) -> Notes:
         numbers = numbers[state.items.rows["key"][numbers >> 1] != 0]
         arrays["contests"] = contests = _narrowed(state.contests.rows, numbers, NOTE_TYPES["contests"])
         contests["item"], contests["signal"] = state.items.rows["key"][numbers >> 1], numbers & 1
-    names, memory.new_item_names = memory.new_item_names, {}
+    keys = arrays["items"]["key"].tolist() if "items" in arrays else []
+    names = {key: memory.item_names[key] for key in keys if key in memory.item_names}
+    names |= {twin(key): memory.headlines[key] for key in memory.headlines.keys() & keys}
+    if len(endings := state.endings.drain()):
+        _note_endings(arrays, endings)
     return Notes({name: rows for name, rows in arrays.items() if len(rows)}, names)
+
+
+def _note_endings(arrays: Arrays, keys: Array) -> None:
+    """Blank the items that are gone. That comes first, since any other note of one is of its next life."""
+    items, contests = np.zeros(len(keys), NOTE_TYPES["items"]), np.zeros(2 * len(keys), NOTE_TYPES["contests"])
+    items["key"], items["gone"], contests["item"] = keys, True, keys.repeat(2)
+    contests["stage"][VOTES::2], contests["latest"], contests["signal"][LIKES::2] = OPEN, -NEVER, LIKES
+    for name, blanks in (("items", items), ("contests", contests)):
+        arrays[name] = join_rows([blanks, arrays.get(name, blanks[:0])], blanks.dtype)
 
 
 def _distinct(numbers: Array) -> Array:
@@ -133,7 +159,6 @@ def take_everything(memory: Memory) -> Changes:
     memory.append("changed_restrictions", state.restrictions.rows.take(state.restrictions.present()))
     for path in CASES:
         memory.append(path.replace(".", ".changed_"), memory[path].rows.take(memory[path].present()))
-    memory.new_item_names = memory.item_names[VOTES] | memory.item_names[LIKES]
     memory.run(_note_ballots)
     closed = state.closed.rows["key"][state.closed.present()]
     return take_changes(memory)._replace(closures=closed)

@@ -1,100 +1,20 @@
-"""Applying a post, a vote or a like to its item, and making the predictions that fall due."""
+"""Applying a vote or a like to its item."""
 
-import math
-
-from streamproc.core.ballots import add_ballot, find_ballot, note_ballot, set_value, supersedes
-from streamproc.core.containers import USED, extend, find, insert, reserve
+from streamproc.core.ballots import add_ballot, comes_after, find_ballot, note_ballot, set_value
+from streamproc.core.containers import extend, find, insert, reserve
 from streamproc.core.deadlines import deadline
 from streamproc.core.erasure import is_forgotten
-from streamproc.core.keys import key_of, subkey
-from streamproc.core.state import CREDITED, LATE_AGES, LIKES, OPEN, PREDICTED, VOTES, State
-from streamproc.engine.items import (
-    begin_contest,
-    contest_of,
-    date_item,
-    describe_item,
-    new_record,
-    note_contest,
-    note_item,
-    open_item,
-    retire,
-    room_for,
-    room_for_both,
-)
-from streamproc.engine.moderation import extend_trail, is_banned
+from streamproc.core.keys import key_of, subkey, twin
+from streamproc.core.state import LATE_AGES, OPEN, SEVERAL, VOTES, State
+from streamproc.engine.bans import extend_trail, is_void
+from streamproc.engine.contests import contest_of, note_contest, room_for, room_for_both
+from streamproc.engine.describing import describe_item, take_posted
+from streamproc.engine.items import may_open_afresh, name_item, open_afresh, open_item, retire
+from streamproc.engine.revising import after_like, after_vote
 from streamproc.events.table import SIZE_BITS, SIZE_MASK, Events
 from streamproc.events.times import NEVER
 from streamproc.events.types import MAX_ID_BYTES
 from streamproc.jit import Array, Record, compiled
-from streamproc.likes.steps import like_step, post_step
-from streamproc.votes.learn import teach_tally
-from streamproc.votes.models.track_records import next_credit
-from streamproc.votes.predict import predict_votes
-
-_MOST_CREDITS = 250  # a ballot counts them in one byte
-_MOST_BALLOTS = (1 << 31) - 1
-
-
-@compiled
-def _revise(state: State, row: int, signal: int, revision: int, event: Record) -> int:
-    """Make this revision, and give the row of its record; or -1 if it has been made."""
-    item, contest, progress = state.items.rows[row], contest_of(state, row, signal), state.progress[0]
-    if contest.revisions >> revision & 1:
-        return -1
-    is_first = contest.revisions == 0
-    contest.revisions |= 1 << revision
-    contest.revision = revision
-    record = new_record(state, item, contest, signal, PREDICTED, event.ts)
-    if is_first:
-        contest.first_predicted, record.span = event.ts, event.item
-        progress.predicted += contest_of(state, row, 1 - signal).revisions == 0
-        progress.undated += not item.dated
-    note_contest(state, row, signal)
-    if signal == VOTES:
-        predict_votes(state, item, contest, record)
-    return int(state.records.sizes[USED] - 1)
-
-
-@compiled
-def _after_vote(state: State, row: int, event: Record) -> None:
-    setup, contest = state.setup[0], contest_of(state, row, VOTES)
-    standing, revision = contest.up + contest.down, contest.revision + 1 if contest.revisions else 0
-    if standing == setup.early_votes << revision:
-        _revise(state, row, VOTES, revision, event)
-    if standing >= max(contest.next_credit, setup.early_votes) and contest.credits < _MOST_CREDITS:
-        following = next_credit(state.votes.site[0], standing, setup.early_votes, setup.min_votes)
-        contest.next_credit = min(following, _MOST_BALLOTS)
-        teach_tally(state, state.items.rows[row], contest, CREDITED)
-        note_contest(state, row, VOTES)
-
-
-@compiled
-def _enrol(state: State, row: int, ts: int) -> Record:
-    note_contest(state, row, LIKES)
-    return post_step(state, state.items.rows[row], contest_of(state, row, LIKES), ts)
-
-
-@compiled
-def enrol_earlier_posts(state: State, ts: int) -> bool:
-    """Once a site turns out to have likes, count its open posts, without predictions. False asks for room."""
-    for row in range(state.items.sizes[USED]):
-        if state.alarm[0]:
-            return False
-        if state.items.rows[row].has_post and not contest_of(state, row, LIKES).enrolled:
-            begin_contest(state, row, LIKES)
-            if contest_of(state, row, LIKES).stage == OPEN:
-                _enrol(state, row, ts)
-    return True
-
-
-@compiled
-def _after_like(state: State, row: int, event: Record, user: int, before: int) -> None:
-    contest, record = contest_of(state, row, LIKES), -1
-    if contest.revisions and contest.up and contest.up & (contest.up - 1) == 0:
-        record = _revise(state, row, LIKES, 1 + int(math.log2(contest.up) + 0.5), event)
-    if contest.up != before or record >= 0:
-        contest.latest = max(contest.latest, event.ts)
-        like_step(state, state.items.rows[row], contest, before, user, event.ts).record = record
 
 
 @compiled
@@ -107,104 +27,124 @@ def _name_voter(state: State, voter: Record, strings: Array, event: Record) -> N
 
 
 @compiled
-def _count_ballot(state: State, row: int, signal: int, events: Events, event: Record, user: int) -> None:
-    item, contest, setup = state.items.rows[row], contest_of(state, row, signal), state.setup[0]
-    if user and (user == item.author or is_banned(state, item.key, user, event.ts)):
+def _ballot_key(state: State, events: Events, detail: Record, user: int) -> int:
+    """What tells this ballot from others: its user, or else a like's id, which may equal some user's. 0 if neither."""
+    like_id = 0 if user else key_of(state.setup[0].secret, events.strings, detail.id)
+    return subkey(like_id, 0) if like_id else user
+
+
+@compiled
+def _count_ballot(
+    state: State, row: int, signal: int, events: Events, event: Record, detail: Record, user: int
+) -> None:
+    item, contest, ts = state.items.rows[row], contest_of(state, row, signal), event.ts
+    key = _ballot_key(state, events, detail, user)
+    if not key:
+        if event.value and ts > state.setup[0].history_end:
+            contest.unnamed, contest.up = contest.unnamed + 1, contest.up + 1
+            note_contest(state, row, signal)
         return
-    key = user
-    if not user:
-        like_id = key_of(setup.secret, events.strings, events.details[event.detail].id) if event.detail >= 0 else 0
-        if not like_id:
-            if event.value and event.ts > setup.history_end:
-                contest.unnamed, contest.up = contest.unnamed + 1, contest.up + 1
-                note_contest(state, row, signal)
-            return
-        key = subkey(like_id, 0)  # a like's id may equal some user's
+    if user and user == item.author:
+        return
     place = find_ballot(state, contest, key)
     if place < 0:
         voter = insert(state.voters, user) if user else 0
         place = add_ballot(state, contest, key, voter)
         if user:
             extend_trail(state, state.voters.rows[voter], row)
-    elif not supersedes(event.ts, event.value, state.ballots.rows[place]):
-        return
     ballot = state.ballots.rows[place]
-    set_value(contest, ballot, event.value, event.ts)
+    if not comes_after(ts, event.value, detail.log_position, ballot.ts, ballot.cast, ballot.position):
+        # A row of an export, and the change that wrote it, are one event. Only the change knows its place in the log.
+        if ballot.position or not detail.log_position or ts != ballot.ts or event.value != ballot.cast:
+            return
+    elif detail.row_created != NEVER and event.value == ballot.cast and ballot.ts != -NEVER:
+        ts = ballot.ts  # its row was updated, and the vote left alone
+    ballot.cast, ballot.position = event.value, detail.log_position
+    set_value(
+        contest, ballot, 0 if is_void(state, item.key, user, ts, deadline(state, item, signal)) else event.value, ts
+    )
     note_ballot(state, item, signal, ballot)
     voter_record = state.voters.rows[ballot.voter]
-    if signal == VOTES and not voter_record.named and not is_forgotten(voter_record, event.ts):
+    if signal == VOTES and not voter_record.named and not is_forgotten(voter_record, ts):
         _name_voter(state, voter_record, events.strings, event)
 
 
 @compiled
-def _count_late(state: State, opened: int, ts: int, signal: int) -> None:
-    progress = state.progress[0]
+def _count_late(
+    state: State, signal: int, event: Record, detail: Record, opened: int, dated: bool, deleted: bool
+) -> None:
+    """Count a late vote or like under its cause. `opened` is 0 where it is not known."""
+    progress, horizon = state.progress[0], state.setup[0].horizons[signal]
+    if detail.row_created != NEVER or (detail.log_position and not event.value):
+        return  # a database also reports changes to old rows that are no votes
     progress.late += 1
-    if opened and signal == VOTES:
+    if deleted:
+        progress.late_deleted += 1
+    elif not opened or event.ts < opened:
+        progress.late_stray += 1
+    elif signal == VOTES:
+        progress.late_unposted += not dated
         doublings = 0
-        while doublings < LATE_AGES - 1 and (ts - opened) >> (doublings + 1) >= state.setup[0].horizons[VOTES]:
+        while doublings < LATE_AGES - 1 and (event.ts - opened) >> (doublings + 1) >= horizon:
             doublings += 1
         progress.late_ages[doublings] += 1
 
 
 @compiled
-def vote_or_like(state: State, signal: int, events: Events, event: Record, item_key: int, user: int) -> bool:
-    """Apply a vote or a like. False asks for room, and a repeat goes on from there."""
-    row = find(state.items, item_key)
-    posted = events.details[event.detail].posted if event.detail >= 0 else NEVER
-    if not row:
-        closed = find(state.closed, item_key)
-        if closed or event.ts + state.setup[0].horizons[signal] <= state.progress[0].now:
-            _count_late(state, state.closed.rows[closed].opened, event.ts, signal)
-            return True
-        row = open_item(state, item_key, event.ts if posted == NEVER else posted)
-    item, contest = state.items.rows[row], contest_of(state, row, signal)
-    if not (room_for(state, contest) and reserve(state.names, MAX_ID_BYTES)):
-        return False
-    if signal == LIKES:
-        begin_contest(state, row, LIKES)
-    if posted != NEVER and not item.has_post:
-        if not room_for_both(state, row):
-            return False
-        date_item(state, row, posted, event.ts)
-    if contest.stage != OPEN or max(event.ts, state.progress[0].now) >= deadline(state, item, signal):
-        _count_late(state, item.opened, event.ts, signal)
-        retire(state, row)
-        return True
-    if event.detail >= 0:
-        describe_item(state, row, events.strings, events.details[event.detail], event.ts)
-    before = contest.up
-    _count_ballot(state, row, signal, events, event, user)
-    if signal == VOTES:
-        _after_vote(state, row, event)
-    else:
-        _after_like(state, row, event, user, before)
-    return True
+def _opening_time(state: State, signal: int, event: Record, detail: Record, is_ignored: bool) -> int:
+    """When an item that is not open would open by this vote or like, or NEVER if it opens nothing."""
+    horizon, first_cast = state.setup[0].horizons[signal], min(event.ts, detail.row_created)
+    opened: int = first_cast if is_ignored or detail.posted == NEVER else detail.posted
+    is_stray = first_cast + horizon <= max(state.progress[0].now, event.ts) or opened >= event.ts + horizon
+    return NEVER if is_stray or (detail.log_position and not event.value) else opened
 
 
 @compiled
-def post(state: State, events: Events, event: Record, item_key: int) -> bool:
-    """Apply a post. False asks for room."""
-    row = find(state.items, item_key)
+def vote_or_like(state: State, signal: int, events: Events, event: Record, detail: Record, keys: Record) -> bool:
+    """Apply a vote or a like. False asks for room, and a repeat goes on from there."""
+    row, horizon, known = (
+        find(state.items, keys.item),
+        state.setup[0].horizons[signal],
+        max(event.ts, state.progress[0].now),
+    )
+    # A banned user's ballot is still kept, in case the lifting of their ban turns out to have come before it.
+    is_ignored = is_void(state, keys.item, keys.user, event.ts, NEVER)
     if not row:
-        if find(state.closed, item_key):
+        opened = _opening_time(state, signal, event, detail, is_ignored)
+        closure = state.closed.rows[find(state.closed, keys.item) or find(state.closed, twin(keys.item))]
+        if closure.key or opened == NEVER:
+            _count_late(state, signal, event, detail, closure.opened, closure.dated, closure.deleted)
             return True
-        row = open_item(state, item_key, event.ts)
-    if not room_for_both(state, row):
+        if opened + horizon <= known:  # it would end at once with no voter, and so leave no trace
+            _count_late(state, signal, event, detail, opened, True, False)
+            return True
+        row = open_item(state, keys.item, opened)
+        state.items.rows[row].unconfirmed = is_ignored
+    item, contest = state.items.rows[row], contest_of(state, row, signal)
+    if not (room_for(state, contest) and reserve(state.names, MAX_ID_BYTES)):
         return False
-    item = state.items.rows[row]
-    if state.progress[0].likes_seen:
-        begin_contest(state, row, LIKES)
-    if event.detail >= 0:
-        describe_item(state, row, events.strings, events.details[event.detail], event.ts)
-    if not item.has_post:
-        item.has_post = True
-        note_item(state, row)
-        date_item(state, row, event.ts, event.ts)
-        in_time = max(event.ts, state.progress[0].now) < deadline(state, item, LIKES)
-        if contest_of(state, row, LIKES).stage == OPEN and in_time:
-            step = _enrol(state, row, event.ts)
-            step.record = _revise(state, row, LIKES, 0, event)
-            step.text = events.details[event.detail].text if event.detail >= 0 else 0
+    if not item.named:
+        name_item(state, row, event.item)
+    has_ended = contest.stage != OPEN or known >= deadline(state, item, signal)
+    if not (item.has_post or is_ignored) and (has_ended or item.unconfirmed or detail.posted != NEVER):
+        if not room_for_both(state, row):
+            return False
+        opened = _opening_time(state, signal, event, detail, False)
+        is_fresh = opened != NEVER and known < opened + horizon
+        if is_fresh and (may_open_afresh(state, row, False, known) if has_ended else item.unconfirmed):
+            open_afresh(state, row, opened, known)
+        if detail.posted != NEVER:
+            take_posted(state, row, detail.posted, _ballot_key(state, events, detail, keys.user) or SEVERAL, event.ts)
+    if contest.stage != OPEN or known >= deadline(state, item, signal) or event.ts <= item.opened - horizon:
+        _count_late(state, signal, event, detail, item.opened, item.dated, False)
         retire(state, row)
+        return True
+    if event.detail >= 0 and not is_ignored:
+        describe_item(state, row, events, event, detail)
+    before = contest.up
+    _count_ballot(state, row, signal, events, event, detail, keys.user)
+    if signal == VOTES:
+        after_vote(state, row, event.ts)
+    elif not is_ignored or contest.up != before:
+        after_like(state, row, keys.user, before, event.ts)
     return True

@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from streamproc.core.containers import USED
-from streamproc.core.keys import SECRET_BYTES
+from streamproc.core.keys import SECRET_BYTES, twin
 from streamproc.core.memory import Memory
 from streamproc.core.state import SIGNALS, VOTES
 from streamproc.engine import changes, restoring
 from streamproc.engine.changes import Arrays, Changes, Notes
 from streamproc.engine.lists import Listed, best, listed, ranking
 from streamproc.engine.loop import KEYED, apply_events, key_events
-from streamproc.engine.records import names_of, take_records
+from streamproc.engine.records import drop_names, names_of, take_names, take_records
 from streamproc.engine.state import new_state
+from streamproc.engine.visibility import dates_its_items
 from streamproc.events.records import ItemRecord, Profile, Ranking
 from streamproc.events.table import Events, concatenate
 from streamproc.events.times import NEVER
@@ -30,10 +31,15 @@ class Counts(NamedTuple):
 
     votes: int
     likes: int
+    posts: int
     late: int
+    late_deleted: int  # of those, the ones for a deleted item
+    late_stray: int  # dated a horizon before their item opened, or behind stream time
+    late_unposted: int  # votes after the horizon of an item with no post or `posted`
     opened: int
     predicted: int
-    undated: int  # predicted, but kept off the lists because the site sends posts and this item had none
+    undated: int  # predicted with no time of publication, on a site that dates its items
+    undated_open: int  # those that this kept off the lists when they were last made
     open_items: int
     profiled: int  # voters with evidence
     late_ages: list[int]  # late votes whose age was 1 to 2 horizons, 2 to 4, and so on
@@ -43,7 +49,6 @@ class StreamState(NamedTuple):
     """What an engine has made of the stream as a whole. It is the same on every shard."""
 
     now: int = -NEVER
-    posts_seen: bool = False
     votes_seen: bool = False
     likes_seen: bool = False
 
@@ -81,14 +86,14 @@ class Engine:
         """Apply events in the order given. `clock` has the stream time before each, and after the last."""
         memory, events = self._memory, _plain(events)
         memory.run(apply_events, events, keyed, clock, np.zeros(1, np.int64))
-        if len(labels := memory.state.new_labels.drain()):
-            memory.labels |= (named := names_of(events, labels))
-            memory.new_labels |= named
+        take_names(memory, events)
         if memory.state.likes.steps.sizes[USED]:
             posts, features = take_steps(memory, events)
             if self._on_posts:
                 self._on_posts(posted_of(memory, events, posts, features))
-        return take_records(memory, events, self.rules)
+        records = take_records(memory, self.rules)
+        drop_names(memory)
+        return records
 
     def listed(self) -> list[Listed]:
         """Every item that may be on a list now."""
@@ -98,7 +103,7 @@ class Engine:
         """The lists that have any items, as they stand: votes first, and the site's before the others."""
         lists = best(self.listed(), self.rules.top)
         order = sorted(lists, key=lambda name: (name[0] != SIGNALS[VOTES], name[1] or "", name[2] or ""))
-        return [ranking(name, lists[name], self.now) for name in order]
+        return [ranking(name, lists[name], self.now, self.rules) for name in order]
 
     def profiles(self, names: dict[int, str] | None = None) -> Iterator[Profile]:
         """The profile of each voter with evidence. An engine that has handed over its voters' ids needs `names`."""
@@ -114,7 +119,7 @@ class Engine:
     def counts(self) -> Counts:
         """What this engine has seen."""
         counts = Counts(*(self._progress[name].tolist() for name in Counts._fields))
-        return counts if self._progress["posts_seen"] else counts._replace(undated=0)
+        return counts if dates_its_items(self._memory.state.dating.view(np.recarray)[0]) else counts._replace(undated=0)
 
     # For an evaluation.
 
@@ -142,8 +147,13 @@ class Engine:
         """What `share` needs in order to go on from here."""
         return StreamState(*(self._progress[name].item() for name in StreamState._fields))
 
+    def closures_to_ask(self, keyed: Array) -> Array:
+        """The keys under which a store would hold those of these events' items that the engine does not know."""
+        unknown = np.unique(keyed["item"][keyed["unknown"]])
+        return np.append(unknown, twin(unknown))  # type: ignore[arg-type]
+
     def mark_closed(self, keys: Array) -> None:
-        """Tell the engine which of the items that it does not know have closed."""
+        """Tell the engine which of those keys are among the store's closures."""
         self._memory.insert("closed", keys)
 
     def next_deadline(self) -> int:
@@ -202,6 +212,8 @@ def compile_kernels(*, likes: bool = False) -> None:
     engine.listed()
     engine.spread()
     engine.learn({"votes.lessons": memory.state.votes.lessons.rows[:0]})
+    engine.learn({"dating_lessons": memory.state.dating_lessons.rows[:0]})
+    memory.find("items", no_rows)
     for table in ("items", "restrictions", "closed", "votes.cases", "voters", "votes.venues"):
         memory.insert(table, no_rows)
     restoring.reopen_contests(memory.state, no_rows)

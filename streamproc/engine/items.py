@@ -1,60 +1,21 @@
-"""An item's life: opening, being described, and the end of each contest."""
+"""An item's life: opening, opening afresh, and the end of each contest.
 
-from streamproc.core.ballots import SMALLEST_BLOCK, find_ballot, keep_ballots, note_ballot, release_block, set_value
-from streamproc.core.containers import USED, extend, find, insert, remove, reserve
-from streamproc.core.deadlines import deadline, drop_soonest, schedule
-from streamproc.core.keys import key_of, subkey
-from streamproc.core.state import CLOSED, EXPIRED, LIKES, OPEN, PREDICTED, SETTLED, UNUSED, VOTES, State
-from streamproc.events.table import SIZE_MASK
+An item whose votes have settled on a site with no likes yet is *dormant*: it is kept until its like horizon ends, in
+case the site's first likes are for it.
+"""
+
+from streamproc.core.ballots import ballots_of, note_ballot, release_block
+from streamproc.core.containers import USED, extend, find, insert, remove
+from streamproc.core.deadlines import deadline, drop_soonest, schedule, schedule_at
+from streamproc.core.keys import subkey, twin
+from streamproc.core.state import CLOSED, EXPIRED, LIKES, OPEN, SETTLED, SEVERAL, UNUSED, VOTES, State
+from streamproc.engine.bans import note_restriction
+from streamproc.engine.contests import contest_of, new_record, note_contest, note_item, recount, room_for_both
+from streamproc.engine.visibility import is_hidden
 from streamproc.events.times import NEVER
-from streamproc.jit import Array, Record, compiled
-from streamproc.likes.steps import item_step, like_step
+from streamproc.jit import Record, compiled
+from streamproc.likes.steps import item_step
 from streamproc.votes.learn import teach_tally
-
-
-@compiled
-def room_for(state: State, contest: Record) -> bool:
-    """Reserve what the contest needs to take one more ballot, be predicted, and teach."""
-    count, block = contest.ballots + 1, 2 * contest.size + SMALLEST_BLOCK
-    return (
-        (count <= contest.size or (reserve(state.ballots, block) and reserve(state.ballot_slots, 2 * block)))
-        and reserve(state.votes.lesson_ballots, count)
-        and reserve(state.votes.stale, count)
-        and reserve(state.votes.pulls, count)
-        and (not state.setup[0].keeps_ballots or reserve(state.kept_ballots, count))
-    )
-
-
-@compiled
-def contest_of(state: State, row: int, signal: int) -> Record:
-    """One contest of the item in this row."""
-    return state.contests.rows[2 * row + signal]
-
-
-@compiled
-def note_contest(state: State, row: int, signal: int) -> None:
-    """Mark a contest whose stored fields changed."""
-    if state.setup[0].shared:
-        state.changed_contests.rows[extend(state.changed_contests, 1)] = 2 * row + signal
-
-
-@compiled
-def note_item(state: State, row: int) -> None:
-    """Mark an item whose stored fields changed."""
-    if state.setup[0].shared:
-        state.changed_items.rows[extend(state.changed_items, 1)] = row
-
-
-@compiled
-def new_record(state: State, item: Record, contest: Record, signal: int, kind: int, ts: int) -> Record:
-    """Begin a record about a contest."""
-    record = state.records.rows[extend(state.records, 1)]
-    record.key, record.venue_key, record.signal, record.kind, record.ts = item.key, item.venue, signal, kind, ts
-    record.revision, record.up, record.down, record.span = contest.revision, contest.up, contest.down, 0
-    record.category_key, record.private = item.category, item.private
-    if state.setup[0].keeps_ballots and signal == VOTES and kind in (PREDICTED, SETTLED):
-        keep_ballots(state, contest)
-    return record
 
 
 @compiled
@@ -63,42 +24,75 @@ def begin_contest(state: State, row: int, signal: int) -> None:
     contest = contest_of(state, row, signal)
     if contest.stage == UNUSED:
         contest.stage, contest.latest = OPEN, -NEVER
+        state.progress[0].open_items += contest_of(state, row, 1 - signal).stage != OPEN
         schedule(state, state.items.rows[row], signal)
         if signal == LIKES:  # every stored item has a contest of votes
             note_contest(state, row, signal)
 
 
 @compiled
-def open_item(state: State, key: int, ts: int) -> int:
+def _begin(state: State, row: int, opened: int) -> None:
+    state.items.rows[row].opened, state.items.rows[row].may_reopen = opened, True
+    begin_contest(state, row, VOTES)
+    if state.progress[0].likes_seen:
+        begin_contest(state, row, LIKES)
+    note_item(state, row)
+
+
+@compiled
+def open_item(state: State, key: int, opened: int) -> int:
     """Open an item, and give its row."""
-    row, progress = insert(state.items, key), state.progress[0]
+    row = insert(state.items, key)
     if 2 * row + 2 > state.contests.sizes[USED]:
         extend(state.contests, 2 * row + 2 - state.contests.sizes[USED])
-    item = state.items.rows[row]
-    item.opened, item.entry = ts, progress.entry
-    progress.opened += 1
-    progress.open_items += 1
-    begin_contest(state, row, VOTES)
-    note_item(state, row)
+    state.items.rows[row].entry = state.progress[0].entry
+    state.progress[0].opened += 1
+    _begin(state, row, opened)
     return row
 
 
 @compiled
-def close_item(state: State, key: int, opened: int) -> None:
-    """Remember of an item only that it must not open again."""
-    state.closed.rows[insert(state.closed, key)].opened = opened
-    restriction = state.restrictions.rows[find(state.restrictions, key)]
+def name_item(state: State, row: int, span: int) -> None:
+    """Tell Python the item's id, which is at this span of the batch."""
+    item, naming = state.items.rows[row], state.new_items.rows[extend(state.new_items, 1)]
+    naming.key, naming.span, item.named = item.key, span, True
+    note_item(state, row)
+
+
+@compiled
+def close_item(state: State, key: int) -> Record:
+    """Remember that an item must not open again, or under its `twin` key not before its post."""
     if state.setup[0].shared:
         state.closures.rows[extend(state.closures, 1)].key = key
-        if restriction.key:
-            restriction.value = -1
-            state.changed_restrictions.rows[extend(state.changed_restrictions, 1)] = restriction
-    remove(state.restrictions, key)
+    restriction = state.restrictions.rows[find(state.restrictions, key)]
+    if restriction.key:
+        restriction.value = -1
+        note_restriction(state, restriction)
+        remove(state.restrictions, key)
+    return state.closed.rows[insert(state.closed, key)]
+
+
+@compiled
+def _with_voters(lone_voter: int, state: State, item: Record, contest: Record) -> int:
+    """Add the contest's voters to 0 for nobody, a key, or SEVERAL. The author and banned users are none."""
+    if contest.unnamed:
+        lone_voter = SEVERAL if lone_voter or contest.unnamed > 1 else twin(item.key)
+    for ballot in ballots_of(state, contest):
+        if ballot.value == ballot.cast and ballot.ts != -NEVER and ballot.key != item.author:
+            lone_voter = SEVERAL if lone_voter and lone_voter != ballot.key else ballot.key
+    return lone_voter
+
+
+@compiled
+def _drop_ballot(state: State, row: int, signal: int, ballot: Record, ts: int) -> None:
+    """Make it as if the user had never voted."""
+    ballot.ts, ballot.cast, ballot.position = -NEVER, 0, 0
+    recount(state, row, signal, ballot, 0, ts)
 
 
 @compiled
 def end_contest(state: State, row: int, signal: int, kind: int, ts: int) -> None:
-    """Settle or withdraw an open contest. It needs `room_for` the contest; `retire` comes after."""
+    """Settle or withdraw an open contest. It needs `room_for_both`; `retire` comes after."""
     item, contest = state.items.rows[row], contest_of(state, row, signal)
     if contest.revisions:
         new_record(state, item, contest, signal, kind, ts)
@@ -108,21 +102,44 @@ def end_contest(state: State, row: int, signal: int, kind: int, ts: int) -> None
             remove(state.votes.cases, subkey(item.key, revision))
     elif contest.enrolled:
         item_step(state, kind, item, contest, ts)
+    if item.may_reopen:
+        item.may_reopen = not (item.private or is_hidden(state, item.key))
+        item.lone_voter = _with_voters(item.lone_voter, state, item, contest)
+        note_item(state, row)
+        for ballot in ballots_of(state, contest):  # or the journal would give them to the item's next life
+            ballot.ts, ballot.value, ballot.cast, ballot.before, ballot.position = -NEVER, 0, 0, 0, 0
+            note_ballot(state, item, signal, ballot)
     release_block(state, contest.block, contest.size)
     state.contests.rows[2 * row + signal] = state.contests.rows[0]
     contest.stage = CLOSED
+    state.progress[0].open_items -= contest_of(state, row, 1 - signal).stage != OPEN
     note_contest(state, row, signal)
 
 
 @compiled
 def retire(state: State, row: int) -> None:
-    """Close the item if neither of its contests is open."""
-    if contest_of(state, row, VOTES).stage != OPEN and contest_of(state, row, LIKES).stage != OPEN:
-        key, opened = state.items.rows[row].key, state.items.rows[row].opened
-        contest_of(state, row, VOTES).stage = contest_of(state, row, LIKES).stage = UNUSED
-        state.progress[0].open_items -= 1
-        remove(state.items, key)
-        close_item(state, key, opened)
+    """If neither of the item's contests is open, let it lie dormant or free its row."""
+    item, setup, progress = state.items.rows[row], state.setup[0], state.progress[0]
+    if contest_of(state, row, VOTES).stage == OPEN or contest_of(state, row, LIKES).stage == OPEN:
+        return
+    if contest_of(state, row, LIKES).stage == UNUSED and progress.now < deadline(state, item, LIKES):
+        if not item.wakes_at or item.wakes_at <= progress.now:
+            # Noting it again once in each horizon of votes lets the journal drop those votes.
+            item.entry, item.wakes_at = progress.entry, deadline(state, item, LIKES)
+            if setup.shared:
+                item.wakes_at = min(item.wakes_at, max(progress.now, item.opened) + setup.horizons[VOTES])
+            schedule_at(state, item, LIKES, item.wakes_at)
+            note_item(state, row)
+            note_contest(state, row, VOTES)
+        return
+    if item.may_reopen and setup.shared:
+        state.endings.rows[extend(state.endings, 1)] = item.key
+    if not item.may_reopen or item.lone_voter == SEVERAL:
+        closure = close_item(state, twin(item.key) if item.may_reopen else item.key)
+        closure.opened, closure.dated, closure.deleted = item.opened, item.dated, False
+    contest_of(state, row, VOTES).stage = contest_of(state, row, LIKES).stage = UNUSED
+    state.retired.rows[extend(state.retired, 1)] = item.key
+    remove(state.items, item.key)
 
 
 @compiled
@@ -132,88 +149,85 @@ def advance(state: State, now: int) -> bool:
     while state.due.sizes[USED] and state.due.rows[0].ts <= now:
         soonest = state.due.rows[0]
         row, signal, ts = find(state.items, soonest.key), soonest.signal, soonest.ts
-        contest = contest_of(state, row, signal)
-        if state.alarm[0] or not room_for(state, contest):
+        if state.alarm[0] or not room_for_both(state, row):
             return False
         drop_soonest(state.due)
-        if contest.stage == OPEN:
+        if contest_of(state, row, signal).stage == OPEN and ts >= deadline(state, state.items.rows[row], signal):
             end_contest(state, row, signal, SETTLED, ts)
-            if state.progress[0].likes_seen:
-                begin_contest(state, row, LIKES)
+        if row:
             retire(state, row)
     return True
 
 
 @compiled
-def room_for_both(state: State, row: int) -> bool:
-    """Reserve what it takes to end both of an item's contests."""
-    votes, likes = contest_of(state, row, VOTES), contest_of(state, row, LIKES)
-    both = votes.ballots + likes.ballots
-    return room_for(state, votes) and room_for(state, likes) and reserve(state.votes.lesson_ballots, both)
+def _is_overdue(state: State, row: int, signal: int, ts: int) -> bool:
+    """Whether the contest's time is up at `ts`, and it only waits for stream time."""
+    return bool(contest_of(state, row, signal).stage == OPEN and deadline(state, state.items.rows[row], signal) <= ts)
 
 
 @compiled
-def date_item(state: State, row: int, published: int, ts: int) -> None:
-    """Take an item's publication time from an event at `ts`. It needs `room_for_both`; `retire` comes after."""
-    item, progress = state.items.rows[row], state.progress[0]
-    if not item.dated:
-        item.dated = True
-        progress.undated -= contest_of(state, row, VOTES).revisions != 0
-        note_item(state, row)
-    if published < item.opened:
-        if progress.likes_seen:  # likes may outlast the votes that end here
-            begin_contest(state, row, LIKES)
-        age, item.opened = ts - item.opened, published
-        note_item(state, row)
-        for signal in range(2):
-            contest = contest_of(state, row, signal)
-            if contest.stage != OPEN or age >= state.setup[0].horizons[signal]:  # ended, or only waiting to settle
-                continue
-            known = max(progress.now, contest.latest, ts)
-            if deadline(state, item, signal) <= known:
-                end_contest(state, row, signal, EXPIRED, known)
-            else:
-                schedule(state, item, signal)
-
-
-@compiled
-def void_ballot(state: State, row: int, user: int, ts: int) -> None:
-    """Stop a user's vote and like from counting, in the item's contests that still run at this time."""
-    item = state.items.rows[row]
+def _settle_overdue(state: State, row: int, ts: int) -> None:
     for signal in range(2):
-        contest = contest_of(state, row, signal)
-        place = find_ballot(state, contest, user)
-        if place >= 0 and state.ballots.rows[place].value and ts < deadline(state, item, signal):
-            ballot = state.ballots.rows[place]
-            set_value(contest, ballot, 0, ballot.ts)
-            note_ballot(state, item, signal, ballot)
-            if signal == LIKES:
-                like_step(state, item, contest, contest.up + 1, user, ts)
+        if _is_overdue(state, row, signal, ts):
+            end_contest(state, row, signal, SETTLED, deadline(state, state.items.rows[row], signal))
 
 
 @compiled
-def label_key(state: State, strings: Array, span: int) -> int:
-    """The key of a venue or category, whose name Python is told the first time."""
-    key = key_of(state.setup[0].secret, strings, span)
-    if key and not find(state.labels, key):
-        insert(state.labels, key)
-        label = state.new_labels.rows[extend(state.new_labels, 1)]
-        label.key, label.span = key, span
-    return key
-
-
-@compiled
-def describe_item(state: State, row: int, strings: Array, detail: Record, ts: int) -> None:
-    """Take from an event whatever is not yet known of the item."""
+def move_opening(state: State, row: int, opened: int, ts: int) -> None:
+    """Change when an item opened, on the word of an event at `ts`. It needs `room_for_both`; `retire` comes after."""
     item = state.items.rows[row]
-    before = (item.author, item.venue, item.category, item.private, item.text_length)
-    if not item.author:
-        item.author = key_of(state.setup[0].secret, strings, detail.author)
-        if item.author:
-            void_ballot(state, row, item.author, ts)
-    item.venue = item.venue or label_key(state, strings, detail.venue)
-    item.category = item.category or label_key(state, strings, detail.category)
-    item.private = item.private or detail.private > 0
-    item.text_length = item.text_length or detail.text & SIZE_MASK
-    if before != (item.author, item.venue, item.category, item.private, item.text_length):
-        note_item(state, row)
+    if opened == item.opened:
+        return
+    _settle_overdue(state, row, ts)
+    item.opened, item.wakes_at = opened, 0
+    note_item(state, row)
+    for signal in range(2):
+        contest, ends = contest_of(state, row, signal), deadline(state, item, signal)
+        if contest.stage == OPEN:
+            known, beyond = max(state.progress[0].now, ts), 0
+            for ballot in ballots_of(state, contest):
+                beyond += ballot.value != 0 and ballot.ts >= ends
+            if ends <= known or beyond > 1:  # one such ballot may only have a wrong clock
+                end_contest(state, row, signal, EXPIRED, known if ends <= known else contest.latest)
+                continue
+            schedule(state, item, signal)
+            contest.latest = min(contest.latest, known) if beyond else contest.latest
+            for ballot in ballots_of(state, contest):
+                if ballot.ts != -NEVER and not 2 * opened - ends < ballot.ts < ends:
+                    _drop_ballot(state, row, signal, ballot, ts)
+
+
+@compiled
+def may_open_afresh(state: State, row: int, by_post: bool, ts: int) -> bool:
+    """Whether a post, or else a vote or like, at `ts` starts the ended contests of this item again."""
+    item, ended, lone_voter = state.items.rows[row], False, state.items.rows[row].lone_voter
+    if not item.may_reopen:
+        return False
+    for signal in range(2):
+        if _is_overdue(state, row, signal, ts) and (item.private or is_hidden(state, item.key)):
+            return False
+        ended |= contest_of(state, row, signal).stage == CLOSED or _is_overdue(state, row, signal, ts)
+        lone_voter = _with_voters(lone_voter, state, item, contest_of(state, row, signal))
+    return ended and (by_post or lone_voter != SEVERAL)
+
+
+@compiled
+def open_afresh(state: State, row: int, opened: int, ts: int) -> None:
+    """Start the item again. A contest that is still running keeps its ballots. It needs `room_for_both`."""
+    item = state.items.rows[row]
+    move_opening(state, row, opened, ts)
+    if not (
+        contest_of(state, row, VOTES).ballots
+        + contest_of(state, row, LIKES).ballots
+        + contest_of(state, row, LIKES).unnamed
+    ):
+        key, entry, named = item.key, item.entry, item.named
+        state.items.rows[row] = state.items.rows[0]
+        item.key, item.entry, item.named = key, entry, named
+        state.progress[0].opened += 1
+    item.lone_voter = item.earliest_poster = item.unconfirmed = item.dated = 0
+    for signal in range(2):
+        if contest_of(state, row, signal).stage == CLOSED:
+            contest_of(state, row, signal).stage = UNUSED
+            note_contest(state, row, signal)
+    _begin(state, row, opened)

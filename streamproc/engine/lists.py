@@ -10,12 +10,13 @@ from streamproc.core.containers import USED, extend, reserve
 from streamproc.core.memory import Memory
 from streamproc.core.records import DECIMALS
 from streamproc.core.state import SIGNALS, VOTES, State
-from streamproc.engine.items import room_for
-from streamproc.engine.moderation import is_hidden
+from streamproc.engine.contests import room_for
+from streamproc.engine.visibility import UNDATED, has_enough, why_unlisted
 from streamproc.events.records import Ranked, Ranking, Signal
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array, kernel
 from streamproc.likes.predict import score_likes
+from streamproc.settings import Rules
 from streamproc.votes.predict import score_votes
 
 ListName: TypeAlias = tuple[Signal, str | None, str | None]  # the signal, then a venue or a category or neither
@@ -28,17 +29,17 @@ Listed: TypeAlias = tuple[float, int, str, Signal, str | None, str | None, bool,
 def _find_listed(state: State) -> bool:
     """Fill `listings` with every contest that may be on a list now. False asks for room."""
     setup, progress = state.setup[0], state.progress[0]
-    state.listings.sizes[USED] = 0
+    state.listings.sizes[USED] = progress.undated_open = 0
     if not reserve(state.listings, state.contests.sizes[USED]):
         return False
     for number in range(state.contests.sizes[USED]):
         contest, signal = state.contests.rows[number], number & 1
-        if not contest.revisions or contest.first_predicted + setup.rank_window <= progress.now:
+        if not has_enough(state, contest, signal):
             continue
         item = state.items.rows[number >> 1]
-        if signal == VOTES and contest.up + contest.down < setup.early_votes:
-            continue
-        if (progress.posts_seen and not item.dated) or is_hidden(state, item.key):
+        unlisted = why_unlisted(state, item)
+        progress.undated_open += unlisted == UNDATED
+        if unlisted or not contest.listed_from or contest.listed_from + setup.rank_window <= progress.now:
             continue
         if not room_for(state, contest):
             return False
@@ -78,10 +79,11 @@ def best(listed: Iterable[Listed], top: int) -> dict[ListName, list[Listed]]:
     return dict(lists)
 
 
-def ranking(name: ListName, members: list[Listed], now: int) -> Ranking:
+def ranking(name: ListName, members: list[Listed], now: int, rules: Rules) -> Ranking:
     """The record of one list."""
     items = [Ranked(rank, entry[2], 0.0 - entry[0]) for rank, entry in enumerate(members, 1)]
-    return Ranking(signal=name[0], venue=name[1], category=name[2], ts=now // MILLISECOND, items=items)
+    model = rules.model if name[0] == SIGNALS[VOTES] else rules.like_model
+    return Ranking(signal=name[0], venue=name[1], category=name[2], ts=now // MILLISECOND, model=model, items=items)
 
 
 def listed(memory: Memory, top: int) -> list[Listed]:
@@ -92,7 +94,7 @@ def listed(memory: Memory, top: int) -> list[Listed]:
     columns = (
         (-found["score"]).tolist(),
         (-found["opened"]).tolist(),
-        [memory.item_names[signal][key] for signal, key in zip(signals, keys, strict=True)],
+        map(memory.item_names.__getitem__, keys),
         map(SIGNALS.__getitem__, signals),
         map(memory.labels.get, found["venue"].tolist()),
         map(memory.labels.get, found["category"].tolist()),

@@ -5,9 +5,11 @@ import numpy as np
 from streamproc.core.containers import expect_row, expect_slot, find
 from streamproc.core.keys import key_of, shard_of
 from streamproc.core.state import CHECKED_IN, FOLLOWED, LIKES, VOTES, State, fields
-from streamproc.engine.counting import enrol_earlier_posts, post, vote_or_like
+from streamproc.engine.counting import vote_or_like
 from streamproc.engine.items import advance
 from streamproc.engine.moderation import ban, delete, forget, hide
+from streamproc.engine.posting import begin_likes, post
+from streamproc.engine.visibility import review_undated
 from streamproc.events.table import Events
 from streamproc.events.types import BAN, CHECKIN, DELETE, FOLLOW, FORGET, HIDE, LIKE, POST, VOTE
 from streamproc.jit import Array, Record, compiled, kernel, prefetch, prefetch_all
@@ -54,27 +56,29 @@ def _expect(state: State, keyed: Array, at: int) -> None:
 
 @compiled
 def _apply(state: State, events: Events, event: Record, keys: Record) -> bool:
-    progress = state.progress[0]
+    progress, detail = state.progress[0], events.details[event.detail] if event.detail >= 0 else state.no_detail[0]
     if event.kind == VOTE or event.kind == LIKE:
-        if not vote_or_like(state, VOTES if event.kind == VOTE else LIKES, events, event, keys.item, keys.user):
+        if not vote_or_like(state, VOTES if event.kind == VOTE else LIKES, events, event, detail, keys):
             return False
         progress.votes += event.kind == VOTE
         progress.likes += event.kind == LIKE
     elif event.kind == POST:
-        return post(state, events, event, keys.item)
+        if not post(state, events, event, detail, keys.item):
+            return False
+        progress.posts += 1
     elif event.kind == DELETE:
         return delete(state, keys.item, event.ts)
     elif event.kind == HIDE:
-        hide(state, keys.item, event.ts, event.value)
+        hide(state, keys.item, event.ts, event.value, detail.log_position)
     elif event.kind == BAN:
-        return ban(state, keys.user, event.ts, event.value)
+        return ban(state, keys.user, event.ts, event.value, detail.log_position)
     elif event.kind == FORGET:
         forget(state, keys.user, event.ts)
     elif event.kind == FOLLOW or event.kind == CHECKIN:
-        setup, detail = state.setup[0], events.details[event.detail]
+        setup = state.setup[0]
         followee = key_of(setup.secret, events.strings, detail.followee)
         venue = key_of(setup.secret, events.strings, detail.venue)
-        if event.kind != CHECKIN or event.ts > setup.history_end:  # a repeated check-in cannot be told from a new one
+        if event.kind != CHECKIN or event.ts > setup.history_end:  # or else the loaded history has counted it
             kind = CHECKED_IN if event.kind == CHECKIN else FOLLOWED
             user_step(state, kind, keys.user, followee, venue, event.value, event.ts)
     else:
@@ -94,15 +98,14 @@ def apply_events(state: State, events: Events, keyed: Array, clock: Array, done:
     progress = state.progress[0]
     for at in range(done[0], len(keyed) + 1):
         done[0] = at
-        if state.alarm[0] or not advance(state, clock[at]) or state.alarm[0]:
+        if state.alarm[0] or not review_undated(state) or not advance(state, clock[at]) or state.alarm[0]:
             return False
         if at == len(keyed):
             break
         event = events.rows[at]
-        progress.posts_seen |= event.kind == POST
         progress.votes_seen |= event.kind == VOTE
         if not progress.likes_seen and _shows_likes(progress, event.kind):
-            if not enrol_earlier_posts(state, event.ts):
+            if not begin_likes(state, event.ts):
                 return False
             progress.likes_seen = True
         _expect(state, keyed, at)

@@ -1,6 +1,6 @@
 """Turning the rows that the compiled loop leaves into records."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from streamproc.likes import records as likes
 from streamproc.settings import Rules
 from streamproc.votes import records as votes
 
+HEADLINE_LENGTH = 200
 _MAKERS = {
     (PREDICTED, VOTES): votes.predictions,
     (SETTLED, VOTES): votes.outcomes,
@@ -28,31 +29,37 @@ def names_of(events: Events, rows: Array) -> dict[int, str]:
     return dict(zip(rows["key"].tolist(), map(bytes.decode, events.texts(rows["span"])), strict=True))
 
 
-def take_records(memory: Memory, events: Events, rules: Rules) -> list[ItemRecord]:
-    """The records that these events have caused, in order."""
-    rows = memory.state.records.drain()
+def take_names(memory: Memory, events: Events) -> None:
+    """Keep the text of the items, headlines, venues and categories that these events were the first to give."""
+    state = memory.state
+    if len(rows := state.new_items.drain()):
+        memory.item_names |= names_of(events, rows)
+    if len(rows := state.new_headlines.drain()):
+        memory.headlines |= {key: text[:HEADLINE_LENGTH] for key, text in names_of(events, rows).items()}
+    if len(rows := state.new_labels.drain()):
+        memory.labels |= (named := names_of(events, rows))
+        memory.new_labels |= named
+
+
+def drop_names(memory: Memory) -> None:
+    """Drop the text of the items that have left the state, and not come back."""
+    if len(keys := memory.state.retired.drain()):
+        for key in keys[memory.find("items", keys) == 0].tolist():
+            memory.item_names.pop(key, None)
+            memory.headlines.pop(key, None)
+
+
+def take_records(memory: Memory, rules: Rules) -> list[ItemRecord]:
+    """The records that the last events caused, in order."""
+    rows, labels = memory.state.records.drain(), memory.labels
     if not len(rows):
         return []
-    firsts, endings = rows.compress(rows["span"] != 0), rows.compress(rows["kind"] != PREDICTED)
-    named = names_of(events, firsts)
-    for key, signal in zip(firsts["key"].tolist(), firsts["signal"].tolist(), strict=True):
-        memory.item_names[signal][key] = named[key]
-    if memory.state.setup["shared"][0]:
-        memory.new_item_names |= named
-    records = _records_of(rows, memory.item_names, memory.labels, rules)
-    for key, signal in zip(endings["key"].tolist(), endings["signal"].tolist(), strict=True):
-        del memory.item_names[signal][key]
-    return records
-
-
-def _records_of(rows: Array, names: Sequence[dict[int, str]], labels: dict[int, str], rules: Rules) -> list[ItemRecord]:
-    """One record for each row, in order. `names` has the items' ids by signal, and `labels` the venues'."""
     makers: dict[int, Iterator[ItemRecord]] = {}
     sorts = rows["kind"] * 2 + rows["signal"]
     for sort in np.flatnonzero(np.bincount(sorts)).tolist():
         (kind, signal), group = divmod(sort, 2), rows.compress(sorts == sort)
         subjects = (
-            list(map(names[signal].__getitem__, group["key"].tolist())),
+            list(map(memory.item_names.__getitem__, group["key"].tolist())),
             list(map(labels.get, group["venue_key"].tolist())),
             list(map(labels.get, group["category_key"].tolist())),
             group["private"].tolist(),

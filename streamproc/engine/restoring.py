@@ -6,11 +6,14 @@ import numpy as np
 
 from streamproc.core.ballots import add_ballot, find_ballot, set_value
 from streamproc.core.containers import USED, expect_row, expect_slot, find, insert
-from streamproc.core.deadlines import schedule
+from streamproc.core.deadlines import deadline, schedule, schedule_at
+from streamproc.core.keys import twin
 from streamproc.core.memory import Memory
-from streamproc.core.state import OPEN, VOTES, State
+from streamproc.core.state import CLOSED, DATING_LESSON, LIKES, OPEN, VOTES, State
 from streamproc.engine.changes import CASES, LESSON_BUFFERS, NOTE_TYPES, SITES, Arrays, Notes, copy_fields
-from streamproc.engine.items import contest_of, room_for
+from streamproc.engine.contests import contest_of, room_for
+from streamproc.engine.items import begin_contest
+from streamproc.engine.visibility import learn_dating
 from streamproc.events.table import join_rows
 from streamproc.jit import Array, kernel
 from streamproc.likes import learn as likes
@@ -19,6 +22,8 @@ from streamproc.votes import learn as votes
 
 def learn(memory: Memory, lessons: Arrays) -> None:
     """Learn the lessons that an engine gave in one set of changes."""
+    if "dating_lessons" in lessons:
+        learn_dating(memory.state, lessons["dating_lessons"])
     learners: dict[str, Callable[..., None]] = {"votes": votes.learn, "likes": likes.learn}
     for signal, learner in learners.items():
         if f"{signal}.lessons" in lessons:
@@ -60,12 +65,14 @@ def restore_items(memory: Memory, journal: Iterable[tuple[int, Notes]]) -> None:
             parts[name].append(rows)
     ballots = parts.pop("ballots")  # too many to copy into one array
     noted = {name: join_rows(held, NOTE_TYPES[name]) for name, held in parts.items()}
-    still_open = ~np.isin(noted["items"]["key"], noted["closures"]["key"])
+    keys = noted["items"]["key"]
+    last_notes = noted["items"][::-1].take(np.unique(keys[::-1], return_index=True)[1])
+    still_open = ~np.isin(keys, np.append(noted["closures"]["key"], last_notes["key"][last_notes["gone"]]))
     items = noted["items"].compress(still_open)
     if not len(items):
         return
     rows = memory.insert("items", items["key"])
-    memory.make_room({"contests": 2 * len(items) + 2, "due": 2 * len(items)})
+    memory.make_room({"contests": 2 * len(items) + 2, "due": 3 * len(items), "changed_contests": len(items)})
     state = memory.state
     copy_fields(items, state.items.rows, rows)
     state.items.rows["entry"][rows[::-1]] = np.concatenate(entries)[still_open][::-1]  # the earliest is written last
@@ -78,9 +85,12 @@ def restore_items(memory: Memory, journal: Iterable[tuple[int, Notes]]) -> None:
     reopen_contests(memory.state, np.unique(rows))
     for part in ballots:
         memory.run(restore_ballots, part, np.zeros(1, np.int64))
-    predicted = contests.compress(memory.state.contests.rows["revisions"][numbers] != 0)
-    for key, signal in zip(predicted["item"].tolist(), predicted["signal"].tolist(), strict=True):
-        memory.item_names[signal][key] = names[key]
+    keys = items["key"].tolist()
+    memory.item_names = {key: names[key] for key in keys if key in names}
+    memory.headlines = {key: names[twin(key)] for key in keys if twin(key) in names}
+    memory.state.items.rows["named"][rows] = list(map(names.__contains__, keys))  # format 1 named only predicted items
+    if not memory.state.dating["predicted"][0]:
+        _sample_dating(memory)
     running = contests.compress(memory.state.contests.rows["stage"][numbers] == OPEN)
     for signal, name in enumerate(CASES):
         wanted = np.isin(noted[name]["item"], running["item"][running["signal"] == signal])
@@ -88,6 +98,16 @@ def restore_items(memory: Memory, journal: Iterable[tuple[int, Notes]]) -> None:
     scores = noted["likes.scores"].compress(np.isin(noted["likes.scores"]["key"], memory.state.likes.cases.rows["key"]))
     rows = memory.insert("likes.cases", scores["key"])
     copy_fields(scores, memory.state.likes.cases.rows, rows)
+
+
+def _sample_dating(memory: Memory) -> None:
+    """Judge by the open items whether the site dates its items, for a state that has no sample of its own."""
+    contests = memory.state.contests.filled()
+    predicted = np.flatnonzero(contests["revisions"])
+    items = memory.state.items.rows.take(predicted[contests["first_predicted"][predicted].argsort()] >> 1)
+    lessons = np.ones(len(items), DATING_LESSON)
+    lessons["key"], lessons["dated"] = items["key"], items["dated"]
+    learn_dating(memory.state, lessons)
 
 
 def _owned_rows(memory: Memory, rows: Array) -> Array:
@@ -99,13 +119,23 @@ def _owned_rows(memory: Memory, rows: Array) -> Array:
 @kernel
 def reopen_contests(state: State, rows: Array) -> None:
     """Work out what is not stored of the items in these rows. The heap must have room for all."""
-    state.progress[0].open_items += len(rows)
     for row in rows:
+        item, votes, likes = state.items.rows[row], contest_of(state, row, VOTES), contest_of(state, row, LIKES)
+        state.progress[0].open_items += votes.stage == OPEN or likes.stage == OPEN
+        item.predicted |= (votes.revisions | likes.revisions) != 0  # format 1 has neither of these two
+        item.may_reopen |= votes.stage == OPEN and likes.stage != CLOSED and not (item.has_post or item.predicted)
         for signal in range(2):
             contest = contest_of(state, row, signal)
             if contest.stage == OPEN:
                 contest.up, contest.scored_up = contest.unnamed, -1
-                schedule(state, state.items.rows[row], signal)
+                schedule(state, item, signal)
+        if state.progress[0].likes_seen:
+            begin_contest(state, row, LIKES)
+        if votes.stage != OPEN and likes.stage != OPEN:  # dormant
+            item.wakes_at = min(
+                max(state.progress[0].now, item.opened) + state.setup[0].horizons[VOTES], deadline(state, item, LIKES)
+            )
+            schedule_at(state, item, LIKES, item.wakes_at)
 
 
 @kernel
@@ -125,5 +155,6 @@ def restore_ballots(state: State, notes: Array, done: Array) -> bool:
                 place = add_ballot(state, contest, note.key, insert(state.voters, note.key) if note.by_user else 0)
             ballot = state.ballots.rows[place]
             set_value(contest, ballot, note.value, note.ts)
+            ballot.cast, ballot.position = note.cast, note.position
             ballot.before, ballot.credits = note.before, note.credits
     return True

@@ -5,6 +5,7 @@ import numpy as np
 from streamproc.core.containers import new_buffer, new_table
 from streamproc.core.memory import allocate
 from streamproc.core.state import PROGRESS, RECORD, SETUP, State, row_type
+from streamproc.events.table import BLANK_DETAIL
 from streamproc.events.times import NEVER
 from streamproc.likes import state as likes
 from streamproc.settings import Rules
@@ -26,6 +27,7 @@ def new_state(rules: Rules, secret: bytes, shards: int) -> State:
         setup=setup,
         progress=progress,
         owned=np.ones(shards, np.bool_),
+        no_detail=BLANK_DETAIL.copy(),
         votes=allocate(votes.VoteState, alarm),
         likes=allocate(likes.LikeState, alarm),
         voters=new_table(votes.VOTER, alarm),

@@ -52,7 +52,7 @@ class ShardState(msgspec.Struct, frozen=True, array_like=True):
     held: dict[int, int] = {}  # earlier entries that it has not finished, and how many of their events it has
     released: int = 0  # the events that have been let through to the engine, on all shards
     now: int = -NEVER
-    posts_seen: bool = False
+    undated: int | bool = 0  # like `open_items`; format 1 has a flag here
     votes_seen: bool = False
     likes_seen: bool = False
     lessons: int = 0  # the last lesson its worker has learned

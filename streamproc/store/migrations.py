@@ -25,7 +25,8 @@ from streamproc.store.layout import FORMAT, MIGRATED_KEYS, Meta, read_meta
 from streamproc.store.packing import compressed
 
 _PAGE = 32
-# By each array's name in format 1: its name in format 2, and the description that format 1 did not store.
+# By each array's name in format 1: its name in format 2, and the description that format 1 did not store. A new field
+# that starts as a copy of an old one has the same offset.
 _FORMAT_1 = msgspec.json.decode(files(__package__).joinpath("format1.json").read_bytes())
 
 

@@ -119,7 +119,9 @@ class Ranker:
         published, messages = self._published or {}, {}
         for name in lists.keys() | published.keys():
             if lists.get(name, ()) != published.get(name, ()):
-                messages[orjson.dumps(name)] = _encode(ranking(name, lists.get(name, []), now))
+                messages[orjson.dumps(name)] = _encode(
+                    ranking(name, lists.get(name, []), now, self._scorer.engine.rules)
+                )
                 await work.rest()
         self._published = dict(lists)
         self._to_publish |= messages

@@ -81,8 +81,8 @@ class Scorer:
             self.pool.add(self.cursor, run)
             events, merge_times = self.pool.release(tick.frontier)
             keyed = self.engine.key(events)
-            if len(unknown := keyed["item"][keyed["unknown"]]):
-                closed = await self._claim.find_closed(np.unique(unknown))
+            if keyed["unknown"].any():
+                closed = await self._claim.find_closed(self.engine.closures_to_ask(keyed))
                 if len(closed):
                     self.engine.mark_closed(closed)
             self.records += self.engine.apply_keyed(

@@ -20,12 +20,12 @@ from streamproc.core.containers import (
     reserve,
 )
 from streamproc.core.keys import shard_of
-from streamproc.core.state import CLOSURE
 from streamproc.engine import Engine
 from streamproc.settings import Rules
 from tests.engine_logs import vote
 from tests.like_logs import table
 
+CLOSURE = np.dtype([("key", "i8"), ("opened", "i8")])
 IDS = [*("0123456789abcdef-xyz+XYZ/"[:size] for size in range(1, 26)), "é\0😀", "y" * 255, "y" * 256, "y" * 512]
 
 

@@ -24,9 +24,14 @@ def settled_at(replay):
         pytest.param([vote(10, "x", posted=4)], 4, id="posted"),
         pytest.param([vote(10, "x"), vote(5, "y")], 10, id="an earlier vote moves nothing"),
         pytest.param([vote(10, "x"), post(5)], 5, id="an earlier post moves it"),
-        pytest.param([vote(10, "x"), post(15)], 10, id="a later post moves nothing"),
+        pytest.param([vote(10, "x"), post(15)], 15, id="a later post moves it"),
         pytest.param([post(10), post(5)], 10, id="a second post moves nothing"),
-        pytest.param([vote(10, "x"), like(11, "y", posted=5)], 5, id="posted moves it before a post"),
+        pytest.param([post(10, posted=3)], 3, id="an edit gives the time of posting"),
+        pytest.param([vote(10, "x"), like(11, "y", posted=5)], 10, id="one posted moves nothing"),
+        pytest.param([vote(10, "x", posted=7), vote(11, "x", posted=5)], 7, id="nor two from one voter"),
+        pytest.param(
+            [vote(10, "x"), like(11, "y", posted=2), vote(11, "z", posted=5)], 5, id="the second-earliest does"
+        ),
         pytest.param([post(10), vote(11, "x", posted=5)], 10, id="posted moves nothing after a post"),
         pytest.param([vote(10, "x", posted=8), post(5)], 5, id="a post moves it after posted"),
     ],
@@ -40,9 +45,9 @@ def test_a_vote_at_the_horizon_is_late_and_one_just_before_counts():
     assert (replay.story()[-1], replay.late) == (("outcome", 2, 1), 1)
 
 
-@pytest.mark.parametrize("news", [post(-95), vote(11, "x", posted=-95)])
+@pytest.mark.parametrize("news", [[post(-95)], votes(11, "++", first=8, posted=-95)])
 def test_an_item_found_to_be_past_its_horizon_is_withdrawn_and_teaches_nothing(news):
-    replay = Replay(*votes(10, "+++"), news)
+    replay = Replay(*votes(10, "++"), *news)
     assert replay.listed() == []
     assert replay.apply(*votes(12, "+++", first=5)).finish().story() == [(0, 2, 0), "expired"]
     assert replay.evidence() == {}
@@ -54,24 +59,18 @@ def test_votes_whose_posted_is_a_horizon_ago_are_late():
 
 
 def test_likes_share_the_opening_time_and_settle_by_their_own_horizon():
-    replay = Replay(FIRST_LIKE, *votes(5, "++"), post(10), like(150, "x"), vote(150, "x"), like(205, "y"))
+    replay = Replay(FIRST_LIKE, *votes(4, "++"), post(5), like(150, "x"), vote(150, "x"), like(205, "y"))
     assert settled_at(replay) == {"votes": at(105), "likes": at(205)}
     assert (replay.tally(), replay.tally(signal="likes"), replay.late) == ((2, 0), (1, 0), 2)
 
 
 def test_an_item_too_old_for_votes_still_collects_likes():
-    replay = Replay(FIRST_LIKE, *votes(0, "++"), vote(1, "x", posted=-150), like(2, "y"), post(3))
+    replay = Replay(FIRST_LIKE, *votes(0, "++"), like(2, "y"), post(3, posted=-150))
     assert (replay.story()[-1], replay.tally(signal="likes")) == ("expired", (1, 0))
 
 
 def test_a_post_that_arrives_after_its_like_horizon_is_not_predicted():
     assert Replay(FIRST_LIKE, tick(300), post(100)).finish().records == []
-
-
-def test_the_first_venue_and_category_stay():
-    replay = Replay(vote(0, "x", venue="first"), post(1, venue="second", category="one"), vote(2, "y", category="two"))
-    assert replay.lists().keys() == {(None, None), ("first", None), (None, "one")}
-    assert {record.venue for record in replay.finish().records} == {"first"}
 
 
 @pytest.mark.parametrize(
@@ -167,8 +166,9 @@ def test_a_vote_a_horizon_behind_is_late_and_leaves_its_item_free_to_open():
     assert (settled_at(replay), replay.tally(), replay.late) == ({"votes": at(200)}, (2, 0), 1)
 
 
-def test_a_vote_from_a_slow_clock_counts_on_an_open_item():
-    assert Replay(*votes(0, "++"), vote(-10_000, "slow", -1)).tally() == (2, 1)
+def test_a_vote_from_a_slow_clock_counts_if_it_is_within_a_horizon_of_the_opening():
+    replay = Replay(*votes(0, "++"), vote(-99, "slow", -1), vote(-100, "slower", -1))
+    assert (replay.tally(), replay.engine.counts().late_stray) == ((2, 1), 1)
 
 
 def test_only_an_event_over_five_minutes_ahead_is_refused():

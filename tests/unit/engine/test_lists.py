@@ -7,7 +7,7 @@ import pytest
 
 from streamproc.events.times import MINUTE
 from streamproc.settings.rules import MODELS
-from tests.engine_logs import FIRST_LIKE, Replay, ban, post, random_case, tick, vote, votes
+from tests.engine_logs import FIRST_LIKE, Replay, ban, hide, post, random_case, tick, vote, votes
 
 # u0 and u1 side with the crowd, and u4 against it.
 PAST = [cast for item in "pqr" for cast in votes(-200, "++++-", item)]
@@ -23,7 +23,7 @@ def test_an_item_is_on_the_lists_of_the_site_its_venue_and_its_category():
     assert lists == {(None, None): ["a", "b"], (None, "x"): ["a", "b"], ("x", None): ["a"], ("y", None): ["b"]}
 
 
-def test_a_private_item_is_only_on_its_venues_list_for_good():
+def test_a_private_item_is_only_on_its_venues_list():
     log = [post(0, venue="v", category="c"), vote(1, "x", private=True), vote(2, "y", private=False), post(3)]
     replay = Replay(FIRST_LIKE, *log, post(3, "b", private=True), *votes(3, "++", "b"))
     assert replay.lists() == replay.lists("likes") == {("v", None): ["a"]}
@@ -60,12 +60,62 @@ def test_an_item_is_listed_only_while_it_has_enough_voters(loss):
     assert replay.apply(vote(2, "x")).listed() == ["a"]
 
 
+def predicted(count, *, dated, name="other"):
+    """Private items, which are on no list."""
+    about = {"private": True} | ({"posted": 0} if dated else {})
+    return [cast for number in range(count) for cast in votes(2, "++", f"{name} {dated} {number}", **about)]
+
+
 @pytest.mark.parametrize("dating", [post(3), vote(3, "x", posted=0)])
-def test_once_a_site_sends_posts_an_undated_item_is_counted_and_not_listed(dating):
-    replay = Replay(*votes(1, "++"))
+def test_once_a_site_dates_its_items_an_undated_one_is_counted_and_not_listed(dating):
+    replay = Replay(*votes(1, "++"), *predicted(9, dated=True))
     assert (replay.listed(), replay.engine.counts().undated) == (["a"], 0)
-    assert (replay.apply(post(2, "b")).listed(), replay.engine.counts().undated) == ([], 1)
+    assert replay.apply(*predicted(1, dated=True, name="tenth")).listed() == []
+    assert (replay.engine.counts().undated, replay.engine.counts().undated_open) == (1, 1)
     assert (replay.apply(dating).listed(), replay.engine.counts().undated) == (["a"], 0)
+
+
+def test_a_site_that_ceases_to_date_its_items_lists_undated_ones_from_then():
+    replay = Replay(*predicted(12, dated=True), *predicted(11, dated=False), *votes(2, "++"), tick(60))
+    assert replay.listed() == []
+    assert replay.apply(*votes(60, "++", "b", private=True)).listed() == ["a"]
+
+
+def test_a_fifth_vote_from_a_slow_clock_does_not_shorten_the_window():
+    assert Replay(post(0), vote(10, "x"), vote(-60, "slow"), tick(59)).listed() == ["a"]
+
+
+@pytest.mark.parametrize(
+    "restrict", [lambda minute, value: hide(minute, value), lambda minute, value: ban(minute, "me", value)]
+)
+def test_the_window_starts_when_the_item_can_first_be_listed(restrict):
+    replay = Replay(post(0, author="me"), restrict(1, 1), *votes(2, "++"), tick(59), horizon=500 * MINUTE)
+    assert replay.listed() == []
+    assert replay.apply(restrict(60, 0), tick(109)).listed() == ["a"]
+    assert replay.apply(tick(110)).listed() == []
+
+
+def test_a_banned_authors_items_are_off_the_lists_until_the_ban_is_lifted():
+    replay = Replay(FIRST_LIKE, post(0, author="me"), *votes(1, "++"), ban(2, "me"))
+    assert replay.lists() == replay.lists("likes") == {}
+    assert replay.apply(ban(3, "me", 0)).listed() == replay.listed("likes") == ["a"]
+
+
+@pytest.mark.parametrize("moved_at", [0, 5])
+def test_an_item_moved_to_a_private_venue_leaves_its_old_lists_in_any_order(moved_at):
+    posts = [post(0, venue="open", category="c"), post(moved_at, posted=0, venue="staff", private=True)]
+    for order in (posts, posts[::-1]):
+        replay = Replay(*order, *votes(6, "++", venue="open", private=False))
+        assert replay.lists() == {("staff", None): ["a"]}
+        assert {(record.venue, record.category, record.private) for record in replay.finish().records} == {
+            ("staff", "c", True)
+        }
+
+
+def test_a_post_overrides_what_votes_gave_and_a_later_post_can_make_an_item_public():
+    replay = Replay(vote(0, "x", venue="first"), post(1, venue="second", private=True), vote(2, "y", category="two"))
+    assert replay.lists().keys() == {("second", None)}
+    assert replay.apply(post(3, private=False)).lists().keys() == {(None, None), ("second", None), (None, "two")}
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -1,10 +1,12 @@
 """Deleting, hiding, banning and forgetting."""
 
+import random
 from itertools import permutations
 
 import pytest
 
-from tests.engine_logs import FIRST_LIKE, Replay, ban, delete, forget, hide, like, post, tick, vote, votes
+from tests.engine_logs import FIRST_LIKE, RULES, Replay, ban, brief, delete, forget, hide, like, post, tick, vote, votes
+from tests.reference import Reference
 
 
 def test_a_deleted_item_is_withdrawn_once_for_each_signal_and_gives_no_evidence():
@@ -128,3 +130,23 @@ def test_a_forgotten_voter_is_scored_as_a_stranger():
         return Replay(*log).records[-1].models
 
     assert models("u0") == models("stranger") != models("u2")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_order_of_bans_liftings_and_votes_gives_one_tally(seed):
+    pick = random.Random(seed)
+    log = [ban(pick.randrange(12), pick.choice("xy"), pick.randrange(2)) for _ in range(pick.choice([2, 4, 20]))]
+    for item in "ab":
+        log += [vote(pick.randrange(14), pick.choice("xyz"), pick.choice([1, -1, 0]), item) for _ in range(5)]
+        log += [like(pick.randrange(14), pick.choice("xyz"), item=item) for _ in range(2)]
+    start, end = [FIRST_LIKE, post(0)], [post(14, "b"), *votes(14, "++"), *votes(14, "++", "b")]
+    expected = Reference(RULES, [*start, *sorted(log, key=lambda event: event["ts"]), *end]).advance().records
+    for _ in range(8):
+        found = map(brief, Replay(*start, *pick.sample(log * 2, 2 * len(log)), *end).finish().records)
+        assert {record for record in found if record[0] == "outcome"} == {r for r in expected if r[0] == "outcome"}
+
+
+def test_a_lifting_that_arrives_late_brings_back_the_votes_after_it_and_their_prediction():
+    replay = Replay(ban(0, "u0"), ban(0, "u1"), *votes(5, "++"))
+    assert replay.story() == []
+    assert replay.apply(ban(5, "u0", 0), ban(4, "u1", 0)).story() == [(0, 2, 0)]

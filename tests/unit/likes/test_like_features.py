@@ -86,7 +86,7 @@ class Site:
         name = event.get("author")
         if name in item.likers:
             self.count(item, name, -1)
-        author = self.who(name) if item.opened > self.forgotten[name] else None
+        author, item.opened = self.who(name), event["ts"]
         features = self.features(author, event.get("venue"), event.get("category"))
         item.post, item.author = event, author
         return features
