@@ -126,7 +126,9 @@ class Reference:
             if self._ends(item, signal) <= self.now:
                 self._end(item, signal, "withdrawal", "expired", self.now)
             contest.ballots = {
-                who: held for who, held in contest.ballots.items() if held[0] > opened - self.horizons[signal]
+                who: held
+                for who, held in contest.ballots.items()
+                if held[0] > opened - self.horizons[signal] or type(who) is object
             }
 
     def _afresh(self, item, opened):
@@ -161,7 +163,7 @@ class Reference:
     def _vote(self, event):
         signal, name, ts, user = event["type"] + "s", event["item"], event["ts"], event.get("user")
         voter, is_ignored, horizon = (
-            user or ("id", event.get("id", object())),
+            user or (("id", event["id"]) if "id" in event else object()),
             self._is_void(user, ts),
             self.horizons[signal],
         )

@@ -22,7 +22,7 @@ from numba.core.compiler import CompileResult
 
 # Everything that a kernel can call, or take a constant from.
 _SOURCES = ("core", "votes", "likes", "engine", "jit")
-_OTHER_SOURCES = ("events/[ft]*.py", "settings/rules.py", "evaluation/votes/conformers.py")
+_OTHER_SOURCES = ("events/[ft]*.py", "settings/rules.py", "evaluation/votes/conformers.py", "sources/flat_avro.py")
 _FLAGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "EXTEND_VARIABLE_LIFETIMES")
 
 

@@ -257,7 +257,7 @@ def test_check_shows_each_column_and_writes_nothing(folder, capsys):
 
 
 def test_the_manual_names_every_setting():
-    manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     assert [name for name in setting_names() if f"`--{name.replace('_', '-')}`" not in manual] == []
 
 

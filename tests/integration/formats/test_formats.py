@@ -52,7 +52,9 @@ def test_a_state_of_each_format_is_continued_whole(deploy, redis_server, number,
 
     live, replayed = site.results(), site.replay(log)
     assert {record["id"] for record in fixture["published"]}.isdisjoint(live.by_id), "It began again"
-    whole = Results(fixture["published"] + live.records, live.profiles.values(), [])
+    # Records that an older release made lack the fields that were added since.
+    published = [replayed.by_id[record["id"]] | record for record in fixture["published"] + live.records]
+    whole = Results(published, live.profiles.values(), [])
     whole.assert_same(replayed)
     assert live.status.events == len(log)
     for signal, model in (("votes", "ncm"), ("likes", "median")):  # these rest on voters' and authors' records

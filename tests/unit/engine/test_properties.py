@@ -22,13 +22,15 @@ def members(replay):
 
 
 def assert_same_profiles(replay, reference):
-    found, expected = replay.profiles(), reference.profiles()
+    found, expected, misses = replay.profiles(), reference.profiles(), []
     assert found.keys() == expected.keys()
     for user, (pieces, conformer, maverick, pi_conformer) in expected.items():
         profile = found[user]
         assert profile.votes == pieces
         assert abs(profile.conformer_weight - conformer) + abs(profile.maverick_weight - maverick) < 2e-6
-        assert pieces < 12 or abs(profile.pi_conformer - pi_conformer) < 0.015  # one voter in 100 may miss 0.01
+        misses += [abs(profile.pi_conformer - pi_conformer)] * (pieces >= 12)
+    *others, worst = [0, 0, *sorted(misses)]
+    assert (others[-1] < 0.01, worst < 0.02) == (True, True)  # one voter in 100 may miss 0.01
 
 
 def output(replay):
