@@ -28,6 +28,9 @@ class DateOrderDoubt(Doubt): ...
 class ColumnDoubt(Doubt): ...
 
 
+class ValueDoubt(Doubt): ...
+
+
 def about(field: str, reason: str) -> str:
     """The reason with its field's name before it. A doubt stays one."""
     return type(reason)(f"`{field}` {reason}")

@@ -14,6 +14,7 @@ from deploy.local.server import HOST, Server, free_port
 
 POM = Path(__file__).with_name("pom.xml")
 SCRAM = ("SCRAM-SHA-256", "SCRAM-SHA-512")
+SMALL_JVM = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 ONE_SMALL_NODE = {
     "process.roles": "broker,controller",
@@ -36,6 +37,10 @@ ONE_SMALL_NODE = {
 
 # A Metadata request, version 1, for no topics: size, API key, version, correlation id, client id, topic count.
 METADATA_REQUEST = struct.pack(">ihhihi", 14, 3, 1, 0, -1, 0)
+
+
+def write_properties(path: Path, properties: Mapping[str, object]) -> None:
+    path.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
 
 
 class Kafka(Server):
@@ -64,10 +69,10 @@ class Kafka(Server):
         self.addresses = {protocol: f"{HOST}:{port}" for protocol, port in ports.items()}
         self.port = ports["PLAINTEXT"]
         self.address = self.addresses["PLAINTEXT"]
-        self._jvm = ["-Xms1g", "-Xmx1g"] if full_jit else ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+        self._jvm = ["-Xms1g", "-Xmx1g"] if full_jit else SMALL_JVM
         self._properties = self.folder / "server.properties"
         properties = {**ONE_SMALL_NODE, **self._listeners(), **self._security(), **(config or {})}
-        self._properties.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+        write_properties(self._properties, properties)
 
     def command(self) -> list[str]:
         java = [require("java"), *self._jvm, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]

@@ -11,7 +11,6 @@ import msgspec
 from streamproc.api.arguments import AnyEvent, encode_event, read_keywords
 from streamproc.engine import Engine
 from streamproc.errors import StreamprocError
-from streamproc.events.decode import decode
 from streamproc.events.records import (
     LikeOutcome,
     LikePrediction,
@@ -26,6 +25,7 @@ from streamproc.events.times import wall_clock
 from streamproc.logs.reading import Log, read_logs
 from streamproc.logs.sorting import BATCH_ROWS
 from streamproc.settings import Rules
+from streamproc.sources.messages import decode_events
 
 Part = Literal["predictions", "outcomes", "withdrawals", "rankings", "profiles", "rejected"]
 
@@ -76,7 +76,7 @@ def replay(events: Iterable[AnyEvent] | str | PathLike[str], *, finish: bool = F
 def _gather(events: Iterable[AnyEvent], rules: Rules, reject: Callable[[list[Rejection]], None]) -> Log:
     log, messages, first = Log(show_progress=False), map(encode_event, events), 1
     while batch := list(islice(messages, BATCH_ROWS)):
-        table, _, refusals = decode(batch, wall_clock(), rules.timezone)
+        table, _, refusals = decode_events(batch, wall_clock(), rules.timezone)
         refusals = [refusal._replace(message=first + refusal.message) for refusal in refusals]
         log.sorter.add(table)
         log.count(len(table.rows), refusals, "event")

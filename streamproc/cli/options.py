@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from streamproc.errors import UsageError
 from streamproc.events.times import parse_time
 from streamproc.settings import Reading, Rules, Services
-from streamproc.settings.file import PAIR_KEYS, SETTINGS_FILE, pairs, read_file
+from streamproc.settings.file import LIST_KEYS, PAIR_KEYS, SETTINGS_FILE, column_names, pairs, read_file
 from streamproc.settings.lookup import read_settings, read_value
 from streamproc.settings.values import duration, duration_text
 from streamproc.sources.source import Source
@@ -35,10 +35,12 @@ def add_logs(parser: ArgumentParser) -> None:
     """Give the parser LOG... and the flags that say how to read logs."""
     meaning = f"a file of events, or - for standard input (default: each [[source]] path in {SETTINGS_FILE})"
     parser.add_argument("logs", nargs="*", metavar="LOG", help=meaning)
-    section = parser.add_argument_group("columns", "--map, --set and --values may be repeated")
+    section = parser.add_argument_group("columns", "--map, --set, --values and --where may be repeated")
     section.add_argument("--map", action="append", metavar="FIELD=COLUMN", help="name the column of a field")
     section.add_argument("--set", action="append", metavar="FIELD=VALUE", help="give a field one value in every row")
     section.add_argument("--values", action="append", metavar="TEXT=1", help="translate a vote or a type")
+    meaning = "read only these rows; COLUMN= is an empty cell, and != gives the other rows"
+    section.add_argument("--where", action="append", metavar="COLUMN=VALUE", help=meaning)
     add_check(section)
     add_settings(parser, Reading)
 
@@ -68,20 +70,21 @@ def read_topics(arguments: Namespace) -> list["TopicSource"]:
     """The site's own topics that the settings file names."""
     from streamproc.sources.topics import TopicSource
 
-    topics: dict[str, TopicSource] = {}
+    topics: list[TopicSource] = []
     for table in read_file()["source"]:
         if "topic" in table:
             topic = read_value(_reader(Services, "votes_topic"), table["topic"], f"topic in {SETTINGS_FILE}")
-            if topic in topics:
-                raise UsageError(f"two sources in {SETTINGS_FILE} name the topic {topic}. Keep one")
             source, start = _source(arguments, topic, table), table.get("start", "earliest")
             if (start := str(start).lower()) not in ("earliest", "latest"):
                 try:
                     start = parse_time(start, source.timezone)
                 except ValueError as error:
                     raise UsageError(f"the start of {topic} must be earliest, latest or a time. It {error}") from None
-            topics[topic] = TopicSource(topic, start, source)
-    return list(topics.values())
+            if any(other.topic == topic and (other.start != start or other.source == source) for other in topics):
+                remedy = "Give them one `start`, and tell them apart by `where` or by type"
+                raise UsageError(f"two sources in {SETTINGS_FILE} name the topic {topic}. {remedy}")
+            topics.append(TopicSource(topic, start, source))
+    return topics
 
 
 def _paths(pattern: object) -> list[str]:
@@ -95,7 +98,7 @@ def _source(arguments: Namespace, path: str, table: dict[str, Any], *, several: 
     chosen: dict[str, Any] = {key: {} for key in PAIR_KEYS}
     for layer in (in_file, table, vars(arguments)):
         given = {key: pairs(layer.get(key) or [], key) for key in PAIR_KEYS}
-        for key, rival in (("map", "set"), ("set", "map"), ("values", "values")):
+        for key, rival in (("map", "set"), ("set", "map"), ("values", "values"), ("where", "where")):
             chosen[key] = {name: text for name, text in chosen[key].items() if name not in given[rival]} | given[key]
     for group, name in ((Reading, "encoding"), (Reading, "date_order"), (Rules, "timezone")):
         if name in table and getattr(arguments, name, None) is None:
@@ -103,8 +106,11 @@ def _source(arguments: Namespace, path: str, table: dict[str, Any], *, several: 
         else:
             chosen[name] = getattr(read_settings(arguments, group), name)
     delay = read_value(duration, table["delay"], f"the delay of {path}") if "delay" in table else 0
+    chosen |= {key: column_names(table[key], key) for key in LIST_KEYS if key in table}
     own = pairs(table.get("map") or [], "map")
     chosen["shared"] = frozenset(name for name, column in chosen["map"].items() if several and own.get(name) != column)
+    if several and not table.get("where"):
+        chosen["shared"] |= {"where"} if chosen["where"] else set()
     return Source(path, prefix=str(table.get("prefix", "")), delay=delay, **chosen)
 
 

@@ -23,14 +23,16 @@ def run(arguments: Namespace) -> int:
     gc.set_threshold(200_000)  # a batch makes many objects, and no cycles
     import uvloop
 
-    from streamproc.events.decode import decode
     from streamproc.kafka.topics import INPUTS
+    from streamproc.sources.messages import decode_events
+    from streamproc.sources.topics import topic_decoder
     from streamproc.worker.decoding import Input
     from streamproc.worker.job import Job
     from streamproc.worker.worker import Worker
 
-    inputs = {services.topic(role): Input(decode, "earliest") for role in INPUTS}
-    inputs |= {source.topic: Input(source.decode, source.start) for source in sources}
+    inputs = {services.topic(role): Input(decode_events, "earliest") for role in INPUTS}
+    for topic, start in {source.topic: source.start for source in sources}.items():
+        inputs[topic] = Input(topic_decoder([source for source in sources if source.topic == topic]), start)
     logging.basicConfig(format="%(asctime)s streamproc: %(message)s", level=logging.ERROR)
     logging.getLogger("streamproc").setLevel(logging.INFO)
     listen = (monitoring.host, monitoring.port) if monitoring.port else None

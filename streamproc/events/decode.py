@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import tzinfo
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,9 +13,16 @@ from streamproc.events.records import Rejection
 from streamproc.events.table import Events, concatenate
 from streamproc.events.types import MAX_MESSAGE_BYTES, Event
 
+Value = TypeVar("Value")
+
 RAW_BYTES = 4096
+MAX_ARRAY_EVENTS = 25_000
 TOO_LONG = "the message or line is over the limit of 1 MiB"
 NOT_UTF8 = "is not UTF-8; for a file, name its encoding with --encoding"
+
+_TOO_MANY = f"the array is over the limit of {MAX_ARRAY_EVENTS:,} events. Send smaller ones"
+_SHORTEST_EVENT = 16  # bytes
+_FEW_SCRAPS = 16
 
 _decode_event: Callable[[Any], Event] = msgspec.json.Decoder(Event).decode
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -44,7 +51,7 @@ class Decoded(NamedTuple):
 
 def decode(messages: Sequence[bytes | None], now: int, timezone: tzinfo | None = None) -> Decoded:
     """Decode messages that each hold an event or an array of events. `now` is the machine's time."""
-    objects, failed = _decode_plain(messages)
+    objects, failed = decode_each(_decode_event, _within_limit(messages))
     refusals: list[Refusal] = []
     raws: Sequence[Any] = messages
     places = np.arange(len(messages))
@@ -64,6 +71,13 @@ def decode(messages: Sequence[bytes | None], now: int, timezone: tzinfo | None =
     return join_decoded([Decoded(events, places, refusals)]) if failed or faults else Decoded(events, places, [])
 
 
+def is_standard(message: bytes | None) -> bool:
+    """Whether a message holds one well-typed event, or an array, which may hold such events."""
+    if message is None or len(message) > MAX_MESSAGE_BYTES:
+        return False
+    return _is_array(message) or bool(decode_each(_decode_event, [message])[0])
+
+
 def join_decoded(parts: Sequence[Decoded]) -> Decoded:
     """All the events and refusals, in the order of their messages. Those of one message keep their order."""
     places = np.concatenate([np.empty(0, np.int64), *(part.messages for part in parts)])
@@ -74,7 +88,7 @@ def join_decoded(parts: Sequence[Decoded]) -> Decoded:
 
 def refusal(message: int, reason: str, raw: bytes | msgspec.Raw) -> Refusal:
     """A refusal that keeps the start of the event as text."""
-    return Refusal(message, str(reason), bytes(raw)[:RAW_BYTES].decode(errors="replace"), type(reason))
+    return Refusal(message, str(reason), bytes(memoryview(raw)[:RAW_BYTES]).decode(errors="replace"), type(reason))
 
 
 def attempt(decoder: Callable[[Any], Any], place: int, raw: Any, refusals: list[Refusal]) -> Any:
@@ -97,23 +111,44 @@ def split_messages(messages: Iterable[tuple[int, bytes | None]], refusals: list[
             refusals.append(Refusal(place, "the message has no value", ""))
         elif len(message) > MAX_MESSAGE_BYTES:
             refusals.append(refusal(place, TOO_LONG, message))
-        elif message.lstrip()[:1] == b"[":
-            yield from ((place, raw) for raw in attempt(_decode_array, place, message, refusals) or ())
+        elif message[:1] != b"{" and _is_array(message):
+            yield from ((place, raw) for raw in _elements(place, message, refusals))
         else:
             yield place, message
 
 
-def _decode_plain(messages: Sequence[Any]) -> tuple[list[Event], list[int]]:
-    """The events of the messages that hold one well-typed event, and the places of the others."""
+def _is_array(message: bytes) -> bool:
+    return message.lstrip()[:1] == b"["
+
+
+def _elements(place: int, array: bytes, refusals: list[Refusal]) -> list[msgspec.Raw]:
+    """What may be events in an array. A few bytes can hold a scrap, so many of those share one refusal."""
+    elements: list[msgspec.Raw] = attempt(_decode_array, place, array, refusals) or []
+    if len(elements) > MAX_ARRAY_EVENTS:
+        refusals.append(refusal(place, _TOO_MANY, array))
+        return []
+    whole = [raw for raw in elements if len(raw) >= _SHORTEST_EVENT]
+    if len(elements) - len(whole) <= _FEW_SCRAPS:
+        return elements
+    refusals.append(refusal(place, "many elements of the array are too short to be events", array))
+    return whole
+
+
+def _within_limit(messages: Sequence[Any]) -> Sequence[Any]:
+    """The messages, with an empty one for each that is null or too long."""
     try:
-        too_long = max(map(len, messages), default=0) > MAX_MESSAGE_BYTES
+        if max(map(len, messages), default=0) <= MAX_MESSAGE_BYTES:
+            return messages
     except TypeError:
-        too_long = True
-    if too_long:
-        messages = [b"" if raw is None or len(raw) > MAX_MESSAGE_BYTES else raw for raw in messages]
-    objects: list[Event] = []
+        pass
+    return [b"" if raw is None or len(raw) > MAX_MESSAGE_BYTES else raw for raw in messages]
+
+
+def decode_each(decoder: Callable[[Any], Value], messages: Sequence[Any]) -> tuple[list[Value], list[int]]:
+    """The values of the messages that the decoder takes, and the places of the others."""
+    objects: list[Value] = []
     failed: list[int] = []
-    rest = map(_decode_event, messages)
+    rest = map(decoder, messages)
     while len(objects) + len(failed) < len(messages):
         try:
             objects.extend(rest)  # after an error it keeps what it has, and `rest` goes on from the next message

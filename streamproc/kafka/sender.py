@@ -11,15 +11,16 @@ import numpy as np
 from msgspec import Struct
 
 from streamproc.errors import UnreachableError
-from streamproc.events.decode import decode
+from streamproc.events.decode import MAX_ARRAY_EVENTS
 from streamproc.events.table import SIZE_MASK
 from streamproc.events.times import wall_clock
 from streamproc.kafka.connection import Kafka, connect
 from streamproc.kafka.topics import create_missing_topics
 from streamproc.settings import Services
+from streamproc.sources.messages import decode_events
 
 MAX_WAITING_BYTES = 64 << 20
-EVENTS_A_TRIP = 25_000
+EVENTS_A_TRIP = MAX_ARRAY_EVENTS
 
 
 class BadEvent(Struct, gc=False):
@@ -143,8 +144,11 @@ def check(events: list[bytes], timezone: tzinfo | None) -> tuple[list[bytes], li
     """The keys and values of the good events, and why each of the others is bad, by its place."""
     # A message may hold an array but an event may not be one, so an array is checked as the member of another.
     messages = [b"[%b]" % event if event[:1] == b"[" else event for event in events]
-    table, places, refusals = decode(messages, wall_clock(), timezone)
+    table, places, refusals = decode_events(messages, wall_clock(), timezone)
+    faults = {refusal.message: refusal.reason for refusal in refusals}
+    if faults or len(places) != len(events) or (places[1:] == places[:-1]).any():  # a change may give two events
+        places, firsts = np.unique(places, return_index=True)
+        good = ~np.isin(places, list(faults))
+        table, events = table.take(firsts[good]), [events[at] for at in places[good].tolist()]
     items = table.rows["item"]
-    keys = table.texts(np.where(items & SIZE_MASK, items, table.rows["user"]))
-    values = [events[at] for at in places.tolist()] if refusals else events
-    return keys, values, {refusal.message: refusal.reason for refusal in refusals}
+    return table.texts(np.where(items & SIZE_MASK, items, table.rows["user"])), events, faults

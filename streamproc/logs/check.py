@@ -16,6 +16,7 @@ from streamproc.events.types import VOTE, Event
 from streamproc.logs.formats import read_source
 from streamproc.logs.progress import progress
 from streamproc.logs.reading import ReadCounts, file_size
+from streamproc.sources.columns import known_columns
 from streamproc.sources.source import TYPES, Findings, Source
 from streamproc.sources.topics import TopicSource
 
@@ -69,14 +70,13 @@ def _report(name: str, source: Source, findings: Findings, batches: Iterable[Dec
             )
             votes = rows["value"][rows["kind"] == VOTE]
             counts.update({label: int((votes == value).sum()) for value, label in _VOTES.items()})
+        read.conclude([(source, findings)])
         if read.failed:
             raise StreamprocError(f"{name}: too many events would be rejected")
     except StreamprocError as error:
         fault = error
     lines = [f"{name}: {findings.format or 'not understood'}", *_columns(source, findings)]
     lines += [f"  {line}" for line in read.report()] if read.accepted or read.rejected or not fault else []
-    if findings.skipped:
-        lines.append(f"  {findings.skipped:,} rows skipped by --values")
     if examples:
         lines.append("  " + ", ".join(f"{count:,} {label}" for label, count in counts.most_common() if count))
         lines.append(f"  from {iso_text(first)} to {iso_text(last)}; the first read:")
@@ -85,12 +85,15 @@ def _report(name: str, source: Source, findings: Findings, batches: Iterable[Dec
 
 
 def _columns(source: Source, findings: Findings) -> list[str]:
+    if not any(findings.columns.values()):
+        findings.note((), known_columns(list(findings.columns), source))
     meanings = {
         name[:40]: ", ".join(sorted(fields)) or "(not used)" for name, fields in findings.columns.items() if name
     }
     width = max(map(len, meanings), default=0)
     lines = [f"  {name:{width}}  ->  {meaning}" for name, meaning in meanings.items()]
     lines += [f"  {field} is always {value}" for field, value in source.set.items()]
+    lines += [f"  only rows with {key}={cell}" for key, cell in source.where.items()]
     if source.prefix:
         lines.append(f"  item ids begin with {source.prefix}")
     if findings.date_order:

@@ -8,36 +8,27 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from streamproc.errors import StreamprocError
 from streamproc.events.decode import RAW_BYTES, TOO_LONG, Decoded, Refusal
 from streamproc.events.types import MAX_MESSAGE_BYTES
+from streamproc.logs.headers import FOR_COLONS, SEPARATORS, Header, find_header
 from streamproc.logs.opening import whole_lines
 from streamproc.sources.cells import layout
-from streamproc.sources.columns import Plan, count_known, make_plan
-from streamproc.sources.mapping import UNDECODED, Mapper, SourceRows
-from streamproc.sources.source import Source
+from streamproc.sources.columns import Plan, make_plan
+from streamproc.sources.mapping import Mapper
+from streamproc.sources.rows import UNDECODED, SourceRows
 
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NULLS = frozenset(("", "NULL", "\\N"))
 _NOT_NUMBERS = ("NA", "N/A", "#N/A", "NaN", "nan", "None", "null", "<NA>")  # missing, but only among numbers
-_NO_ROW = re.compile(r'[\s",;|+-]*|\(\d+ rows?\)')  # an empty row, or psql's rule or footer
+_NO_ROW = re.compile(r'[\s",;:|+-]*|\(\d+ rows?\)')  # an empty row, or psql's rule or footer
+_DIGITS = re.compile(r"\d")
 _SAMPLE_ROWS = 1000
-_HEADER_WITHIN = 100
-_WIDEST = 10_000
-
-
-class _Header(NamedTuple):
-    names: list[str]
-    separator: str
-    line: int  # 0 if there is none, and the columns go by number
 
 
 def read_delimited(blocks: Iterable[bytes], mapper: Mapper, now: int) -> Iterator[Decoded]:
@@ -45,9 +36,11 @@ def read_delimited(blocks: Iterable[bytes], mapper: Mapper, now: int) -> Iterato
     csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_MESSAGE_BYTES))
     lines = map(_decodable, whole_lines(blocks))
     head = next(lines, b"")
-    header = _find_header(head, mapper.source)
-    mapper.findings.format = f"a table with {_SEPARATORS[header.separator]}, header on line {header.line or 'none'}"
+    header = find_header(head, mapper.source)
+    mapper.findings.format = f"a table with {SEPARATORS[header.separator]}, header on line {header.line or 'none'}"
     mapper.findings.note(header.names, {})
+    if header.separator == "::":
+        head, lines, header = _one_mark(head), map(_one_mark, lines), header._replace(separator=FOR_COLONS)
     plan = make_plan(header.names, mapper.source)
     mapper.findings.note((), dict(plan.columns))
     used = {name: header.names.index(name) for _, parts in plan.columns for name in parts}
@@ -64,8 +57,17 @@ def read_delimited(blocks: Iterable[bytes], mapper: Mapper, now: int) -> Iterato
         else:
             first += len(table.places)
         events, places, refusals = mapper.decode(table._replace(column=partial(_cells, table, numeric)), plan, now)
-        refusals = [bad for bad in sorted(refusals + broken) if not _NO_ROW.fullmatch(bad.raw)]
+        refusals = [bad._replace(raw=bad.raw.replace(FOR_COLONS, "::")) for bad in sorted(refusals + broken, key=_line)]
+        refusals = [bad for bad in refusals if not _NO_ROW.fullmatch(bad.raw)]
         yield Decoded(events, places, refusals)
+
+
+def _line(bad: Refusal) -> int:
+    return bad.message
+
+
+def _one_mark(block: bytes) -> bytes:
+    return block.replace(b"::", FOR_COLONS.encode())
 
 
 def _decodable(block: bytes) -> bytes:
@@ -75,36 +77,7 @@ def _decodable(block: bytes) -> bytes:
         return re.sub("[\udc80-\udcff]", UNDECODED, block.decode(errors="surrogateescape")).encode()
 
 
-def _find_header(head: bytes, source: Source) -> _Header:
-    """Among the first lines and the usual separators, the pair that gives the most known names."""
-    lines = head.split(b"\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
-    if len(lines[0]) > MAX_MESSAGE_BYTES:
-        raise StreamprocError("line 1 is over the limit of 1 MiB")
-    choices = [
-        _Header([name.strip() for name in next(csv.reader([text], delimiter=mark, skipinitialspace=True))], mark, at)
-        for at, line in enumerate(lines, 1)
-        if len(line) <= MAX_MESSAGE_BYTES and (text := line.decode().replace("\r", ""))
-        for mark in _SEPARATORS
-        if text.count(mark) < _WIDEST
-    ]
-    if not choices:
-        raise StreamprocError(f"no header of at most {_WIDEST:,} columns was found in the first {_HEADER_WITHIN} lines")
-    best = max(choices, key=lambda header: (count_known(header.names, source), header.names[0][:1] != "#"))
-    widest = max(choices[: 5 * len(_SEPARATORS)], key=lambda header: len(header.names))
-    by_number = source.map and all(column.isdecimal() for column in source.map.values())
-    if by_number and count_known(best.names, Source()) < 2:
-        return widest._replace(names=[str(at + 1) for at in range(len(widest.names))], line=0)
-    if count_known(best.names, source) >= 2:
-        return best
-    if not source.map:
-        raise StreamprocError(
-            f"no header was recognised; line {widest.line} has {', '.join(widest.names)[:200]}. Name the columns with "
-            "--map user=... --map item=... --map value=... --map ts=..., or number them from 1 if there is no header"
-        )
-    return widest
-
-
-def _numeric_columns(body: bytes, header: _Header, plan: Plan, used: dict[str, int]) -> set[str]:
+def _numeric_columns(body: bytes, header: Header, plan: Plan, used: dict[str, int]) -> set[str]:
     """The columns that begin with only whole numbers and missing values. NA alone may be a venue, such as a region."""
     sample = b"\n".join(body.split(b"\n", _SAMPLE_ROWS)[:-1]) + b"\n"
     table = _read_carefully(sample, 0, header, used, more=True)[0]
@@ -124,7 +97,7 @@ def _cells(table: SourceRows, numeric: set[str], name: str) -> pa.Array:
     return cells
 
 
-def _read_sound(text: bytes, first: int, header: _Header, used: dict[str, int]) -> SourceRows | None:
+def _read_sound(text: bytes, first: int, header: Header, used: dict[str, int]) -> SourceRows | None:
     if len(text) > MAX_MESSAGE_BYTES or (b'"' in text and f'{header.separator} "'.encode() in text):
         return None
     keys = [str(at) for at in range(len(header.names))]
@@ -155,8 +128,21 @@ def _read_sound(text: bytes, first: int, header: _Header, used: dict[str, int]) 
     )
 
 
+def _swallows_rows(lines: list[str], start: int, end: int, header: Header) -> bool:
+    """Whether what seems a cell of several lines is a stray quote: its first line and its next are whole rows.
+
+    Prose can hold as many separators as a row does, but not also a time in the same place and form.
+    """
+    own, *others = (line.strip("\r\n").split(header.separator) for line in lines[start : min(end, start + 4)])
+    shapes = {at: _DIGITS.sub("0", cell) for at, cell in enumerate(own) if len(_DIGITS.findall(cell)) >= 6}
+    return len(own) == len(header.names) and any(
+        len(other) == len(own) and any(_DIGITS.sub("0", other[at])[:8] == shape[:8] for at, shape in shapes.items())
+        for other in others
+    )
+
+
 def _read_carefully(
-    text: bytes, first: int, header: _Header, used: dict[str, int], *, more: bool
+    text: bytes, first: int, header: Header, used: dict[str, int], *, more: bool
 ) -> tuple[SourceRows, list[Refusal], bytes]:
     """The sound rows, the broken ones, and, if there is `more` to come, a last row that is still open."""
     lines = [line + "\n" for line in text.decode().split("\n")]  # a quote left open swallows the empty last one
@@ -164,14 +150,28 @@ def _read_carefully(
     rows: list[list[str]] = []
     bounds: list[tuple[int, int]] = []
     broken: list[Refusal] = []
+
+    def set_aside(at: int, reason: str) -> None:
+        cells = lines[at].rstrip("\r\n").split(header.separator)
+        # Most tables with tabs or double colons quote nothing, so a quote in them is only a character.
+        if header.separator in ("\t", FOR_COLONS) and reason != TOO_LONG and len(cells) == len(header.names):
+            rows.append(cells)
+            bounds.append((at, at + 1))
+        else:
+            broken.append(Refusal(first + at, reason, lines[at][:RAW_BYTES].rstrip("\r\n")))
+
     start, rest = 0, ""
     while start < len(lines) - 1 and not rest:
         base, reason = start, ""
-        reader = csv.reader(islice(lines, start, None), delimiter=header.separator, skipinitialspace=True)
+        reader = csv.reader(
+            map(lines.__getitem__, range(start, len(lines))), delimiter=header.separator, skipinitialspace=True
+        )
         try:
             for row in reader:
                 end = base + reader.line_num
-                if len(text) > MAX_MESSAGE_BYTES and len("".join(lines[start:end]).encode()) > MAX_MESSAGE_BYTES + 2:
+                if end > start + 1 and _swallows_rows(lines, start, end, header):
+                    reason = "a quote is not closed on its line, and other rows follow"
+                elif len(text) > MAX_MESSAGE_BYTES and len("".join(lines[start:end]).encode()) > MAX_MESSAGE_BYTES + 2:
                     reason = TOO_LONG if end == start + 1 else "a quote is not closed within the limit of 1 MiB"
                 elif end == len(lines) and row:
                     rest, reason = ("".join(lines[start:-1]), "") if more else ("", "a quote is never closed")
@@ -184,12 +184,12 @@ def _read_carefully(
                 if reason and end > start + 1:
                     break
                 if reason:
-                    broken.append(Refusal(first + start, reason, lines[start][:RAW_BYTES].rstrip("\r\n")))
+                    set_aside(start, reason)
                 start, reason = end, ""
         except csv.Error:
             reason = "the row holds a carriage return outside quotes"
         if reason:  # only its first line is lost: the others are read again
-            broken.append(Refusal(first + start, reason, lines[start][:RAW_BYTES].rstrip("\r\n")))
+            set_aside(start, reason)
             start += 1
 
     def column(name: str) -> pa.Array:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from streamproc.errors import ColumnDoubt, DateOrderDoubt, StreamprocError, UsageError, ZoneDoubt
+from streamproc.errors import ColumnDoubt, DateOrderDoubt, StreamprocError, UsageError, ValueDoubt, ZoneDoubt
 from streamproc.events.decode import Decoded
-from streamproc.logs.json_files import is_array, read_array, read_lines
+from streamproc.logs.json_files import is_array, is_wrapped_array, read_array, read_lines
 from streamproc.logs.opening import in_utf8, open_blocks
 from streamproc.logs.output import extension
+from streamproc.sources.meanings import Meanings
 from streamproc.sources.messages import MessageReader
 from streamproc.sources.source import Findings, Source
 
@@ -35,19 +36,20 @@ def read_source(source: Source, findings: Findings, now: int, advance: Callable[
                     _stop_if_unsettled(decoded, accepted, findings.format in (_ARRAY, _LINES))
                 yield decoded
         reader.require_mapped_columns()
+        Meanings(source, findings).require_agreement(findings.votes)
     except StreamprocError as error:
         raise type(error)(f"{source.name}: {error}") from None
 
 
 def _stop_if_unsettled(decoded: Decoded, accepted: int, is_json: bool) -> None:
-    """Stop for any doubt about day and month, which comes and goes with the date, or for one about most events.
+    """Stop for any doubt about a date or a vote, which comes and goes with the cell, or for one about most events.
 
     A JSON event with no zone is simply a bad one, as it would be in Kafka.
     """
     causes = (ColumnDoubt,) if is_json else (ColumnDoubt, ZoneDoubt)
     doubts = [bad for bad in decoded.refusals if bad.cause in causes]
     if len(doubts) <= accepted or 2 * len(doubts) < len(decoded.refusals):
-        doubts = [bad for bad in decoded.refusals if bad.cause is DateOrderDoubt]
+        doubts = [bad for bad in decoded.refusals if bad.cause in (DateOrderDoubt, ValueDoubt)]
     if doubts:
         raise UsageError(f"{doubts[0].reason}\n  line {doubts[0].message}: {doubts[0].raw[:300]}")
 
@@ -82,6 +84,9 @@ def _read(
     ):
         findings.format = _ARRAY
         return read_array(text, reader, now)
+    if named not in (".jsonl", ".ndjson") and is_wrapped_array(head, source):
+        findings.format = _ARRAY
+        return read_array(text, reader, now, wrapped=True)
     if not opening or named in (".jsonl", ".ndjson") or _holds_json_lines(head, named):
         findings.format = _LINES
         return read_lines(text, reader, now)

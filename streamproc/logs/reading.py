@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from os import PathLike, fspath
@@ -17,6 +17,7 @@ from streamproc.logs.formats import read_source
 from streamproc.logs.progress import progress
 from streamproc.logs.sorting import Sorter
 from streamproc.sources.columns import has_column, no_such_column
+from streamproc.sources.meanings import unmatched_keys
 from streamproc.sources.source import Findings, Source
 
 _MOST_REASONS = 1000
@@ -28,6 +29,7 @@ class ReadCounts:
     def __init__(self) -> None:
         self.accepted = 0
         self.rejected = 0
+        self.notes: list[str] = []
         self._reasons: Counter[str] = Counter()
         self._first_seen: dict[str, str] = {}
 
@@ -57,7 +59,14 @@ class ReadCounts:
                 f"  {count:,} x {reason} (first at {self._first_seen[reason]})"
                 for reason, count in self._reasons.most_common(5)
             ),
+            *self.notes,
         ]
+
+    def conclude(self, read: Sequence[tuple[Source, Findings]]) -> None:
+        """Note what the sources passed over. Raises UsageError if, of the keys of --values, only `*` matched."""
+        if skipped := sum(findings.skipped for _, findings in read):
+            self.notes.append(f"{skipped:,} rows gave no event: --values or --where left them out, or they hold none")
+        self.notes += unmatched_keys(read)
 
     def require_sound(self) -> None:
         """Raise StreamprocError if too many events were rejected."""
@@ -111,6 +120,7 @@ def read_logs(
                     if reject and refusals:
                         reject([bad.rejection(file=source.path, line=bad.message) for bad in refusals])
         _require_shared_columns(sources, [name for found in findings for name in found.columns])
+        log.conclude(list(zip(sources, findings, strict=True)))
     except BaseException:
         log.sorter.close()
         raise
@@ -119,9 +129,9 @@ def read_logs(
 
 def _require_shared_columns(sources: list[Source], names: list[str]) -> None:
     for source in sources:
-        for field in sorted(source.shared):
-            if not has_column(names, source.map[field]):
-                raise no_such_column(field, source.map[field], names)
+        for flag, column, field in source.named_columns():
+            if field in source.shared and not has_column(names, column):
+                raise no_such_column(flag, column, names)
 
 
 def file_size(source: Source) -> int:

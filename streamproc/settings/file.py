@@ -12,8 +12,20 @@ from streamproc import settings
 from streamproc.errors import UsageError, suggest
 
 SETTINGS_FILE = Path("streamproc.toml")
-PAIR_KEYS = ("map", "set", "values")
-_SOURCE_KEYS = ("path", "topic", "start", *PAIR_KEYS, "prefix", "delay", "encoding", "date_order", "timezone")
+PAIR_KEYS = ("map", "set", "values", "where")
+LIST_KEYS = ("hide_when", "decimals")
+_SOURCE_KEYS = (
+    "path",
+    "topic",
+    "start",
+    "prefix",
+    "delay",
+    "encoding",
+    "date_order",
+    "timezone",
+    *PAIR_KEYS,
+    *LIST_KEYS,
+)
 _VARIABLE = "STREAMPROC_"
 
 
@@ -51,21 +63,31 @@ def require_spelt_variables() -> None:
 
 
 def pairs(given: Any, key: str) -> dict[str, str]:
-    """A map, set or values as a dictionary, from a table or from a list of "A=B"."""
+    """A map, set, values or where as a dictionary, from a table or from a list of "A=B"."""
     if isinstance(given, Mapping):
         split = list(given.items())
     else:
         texts = [str(text) for text in (given if isinstance(given, list) else [given])]
+        for text in (text for text in texts if key == "where" and "=" not in text):
+            raise UsageError(f"--where takes `{text}=VALUE`, `{text}=` for an empty cell, or `{text}!=` for any other")
         split = [(text.rpartition("=") if key == "values" else text.partition("="))[::2] for text in texts]
     found: dict[str, str] = {}
     for name, meaning in split:
-        name, text = (name if key == "values" else name.lower()).strip(), str(meaning).strip()
-        if not name or not text or isinstance(meaning, dict | list):
-            example = {"map": "user=voter_id", "set": "type=like", "values": "agree=1"}[key]
+        name, text = (name if key in ("values", "where") else name.lower()).strip(), str(meaning).strip()
+        if not name or not (text or key == "where") or isinstance(meaning, dict | list):
+            example = {"map": "user=voter_id", "set": "type=like", "values": "agree=1", "where": "kind=2"}[key]
             raise UsageError(f"--{key} takes pairs such as {example}, and `{name}={text}` is not one")
         if found.setdefault(name, text) != text:
             raise UsageError(f"--{key} gives `{name}` twice. Keep one")
     return found
+
+
+def column_names(given: Any, key: str) -> tuple[str, ...]:
+    """A list of columns, or one alone."""
+    names = given if isinstance(given, list) else [given]
+    if not all(isinstance(name, str) and name.strip() for name in names):
+        raise UsageError(f'`{key}` in {SETTINGS_FILE} takes the names of columns, as in {key} = ["removed", "deleted"]')
+    return tuple(name.strip() for name in names)
 
 
 def _source(table: dict[str, Any], number: int) -> dict[str, Any]:
@@ -85,7 +107,7 @@ def _known(table: dict[str, Any], names: Iterable[str], complaint: str) -> dict[
     for key, value in table.items():
         if _spelt(key) not in names:
             raise UsageError(f"{complaint} `{key}`. {suggest(_spelt(key), names)}")
-        if isinstance(value, dict | list) and _spelt(key) not in ("source", *PAIR_KEYS):
+        if isinstance(value, dict | list) and _spelt(key) not in ("source", *PAIR_KEYS, *LIST_KEYS):
             raise UsageError(f"`{key}` in {SETTINGS_FILE} takes one value, not a list or a table")
     return {_spelt(key): value for key, value in table.items()}
 

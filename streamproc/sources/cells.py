@@ -23,6 +23,10 @@ _EXACT_FLOATS = 1 << 53
 _BLANK_EDGES = np.isin(np.arange(256), [*b" \t\r\n", 0xC2, 0xA0])  # the last two make a no-break space
 
 
+class Unreadable(str):
+    """Stands for a cell that cannot be read, and says why."""
+
+
 def places(flags: Any) -> list[int]:
     """Where an Arrow array of booleans is true."""
     found: list[int] = pc.indices_nonzero(flags).to_pylist()
@@ -58,13 +62,19 @@ def as_texts(cells: Cells, *, ids: bool = False) -> tuple[Texts, Faults]:
 def _as_text(cell: Any, is_id: bool) -> str | None:
     if cell is None or cell != cell:  # NaN stands for a missing number
         return None
+    if isinstance(cell, Unreadable):
+        raise ValueError(str(cell))
     if isinstance(cell, dict | list):
         raise ValueError("is an object or a list; --map takes a dotted path to a nested field")
-    if isinstance(cell, float | Decimal) and cell % 1 == 0 and (isinstance(cell, Decimal) or abs(cell) < _EXACT_FLOATS):
+    if (isinstance(cell, float) and cell % 1 == 0 and abs(cell) < _EXACT_FLOATS) or _is_whole_decimal(cell):
         return str(int(cell))
     if is_id and isinstance(cell, bool | float | Decimal):
         raise ValueError("must be text or a whole number")
     return cell.decode() if isinstance(cell, bytes) else str(cell)
+
+
+def _is_whole_decimal(cell: Any) -> bool:
+    return isinstance(cell, Decimal) and cell == cell.to_integral_value()
 
 
 def layout(texts: Texts) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]:

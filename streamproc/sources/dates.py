@@ -21,6 +21,8 @@ _CLOCK = re.compile(r"(?<![\d:+-])(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d+")
 # JavaScript writes "GMT+0100 (Central European Time)", and dateutil would read that offset backwards.
 _NOISE = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$")
+# Go writes "+0100 CET" or "-0300 -03", and may add the reading of its monotonic clock.
+_GO_ENDING = re.compile(r"(?<=[+-]\d{4}) ([A-Za-z]{2,5}|[+-]\d\d(\d\d)?)( m=[+-][\d.]+)?$")
 
 
 def shown_order(texts: Iterable[str]) -> str | None:
@@ -38,6 +40,7 @@ def parse_spelled(text: str, timezone: tzinfo | None, order: str | None) -> int:
         raise ValueError(_UNREADABLE)
     if _ROUNDED.fullmatch(text):
         raise ValueError("has lost digits in a spreadsheet: export it again, with the column formatted as text")
+    text = _GO_ENDING.sub("", text)
     try:
         return parse_time(text.replace(",", "."), timezone)
     except ValueError:

@@ -1,28 +1,58 @@
-"""JSON messages of a source: standard events by the fast decoder, and all others through the mapping."""
+"""The one way in for JSON events, whether a file, a topic, HTTP or a Python caller gives them.
 
-from collections.abc import Sequence
+Standard events take the fast decoder, and all others go through the mapping. A message reads the same in any batch.
+"""
+
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from datetime import tzinfo
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
-from streamproc.events.decode import Decoded, decode, join_decoded
+from streamproc.events.decode import Decoded, decode, is_standard, join_decoded
 from streamproc.sources.source import FIELDS, Findings, Source
 
 if TYPE_CHECKING:
     from streamproc.sources.objects import ObjectReader
 
 _SAMPLE = 200
+_BRACE = ord("{")
+
+
+def decode_events(messages: Sequence[bytes | None], now: int, timezone: tzinfo | None = None) -> Decoded:
+    """Decode messages that come with no mapping. Each holds an event or an array. `now` is the machine's time."""
+    return _unmapped(timezone).decode(messages, now)
+
+
+@lru_cache(maxsize=16)
+def _unmapped(timezone: tzinfo | None) -> "MessageReader":
+    return MessageReader(Source(timezone=timezone), Findings(), learns=False, is_empty=lambda message: False)
+
+
+def _is_tombstone(message: bytes | None) -> bool:
+    """A dump of a topic writes a message with no value as `null`, or as an empty line."""
+    return message is None or message.strip() in (b"", b"null")
 
 
 class MessageReader:
-    """Decodes batches of one source's messages. If it `learns`, the first batch shows whether the log is standard."""
+    """Decodes batches of one source's messages. One that `is_empty` gives neither an event nor a refusal.
 
-    def __init__(self, source: Source, findings: Findings, *, learns: bool = True) -> None:
-        self._source, self._findings, self._learns = source, findings, learns
-        self._standard: bool | None = None
+    If it `learns`, it is reading a whole file, whose cells may settle or raise a doubt about each other.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        findings: Findings,
+        *,
+        learns: bool = True,
+        is_empty: Callable[[bytes | None], bool] = _is_tombstone,
+    ) -> None:
+        self._source, self._findings, self._learns, self._is_empty = source, findings, learns, is_empty
+        self.standard = False  # whether any event has been in the standard form
 
     @cached_property
     def _objects(self) -> "ObjectReader":
@@ -31,37 +61,31 @@ class MessageReader:
         return ObjectReader(self._source, self._findings, learns=self._learns)
 
     def decode(self, messages: Sequence[bytes | None], now: int) -> Decoded:
-        """The events and refusals, placed by their index among the messages. A blank message gives neither."""
-        if not self._source.plain or self._standard is False:
-            return self._objects.decode(((at, raw) for at, raw in enumerate(messages) if not _blank(raw)), now)
+        """The events and refusals, placed by their index among the messages."""
+        # The mapping reads standard events as the fast decoder does, so this sample decides only the speed.
+        if messages and not (self._source.plain and any(map(is_standard, messages[:: len(messages) // 8 + 1]))):
+            return self._mapped(messages, range(len(messages)), now)
         events, places, refusals = decode(messages, now, self._source.timezone)
-        again = sorted({bad.message for bad in refusals if not _blank(messages[bad.message])})
-        if self._standard is None and len(places):
+        if len(places) and not self.standard:
+            self.standard = True
             self._note_keys([messages[at] for at in places[:: len(places) // _SAMPLE + 1].tolist()])
-        if self._learns and self._standard is None and (len(places) or again):
-            self._standard = len(places) > 0
-        if not again:
+        if not (again := sorted({bad.message for bad in refusals if not self._is_empty(messages[bad.message])})):
             return Decoded(events, places, [])
         kept = np.flatnonzero(~np.isin(places, again))
-        mapped = self._objects.decode(((at, messages[at]) for at in again), now, standard=bool(self._standard))
-        return join_decoded([Decoded(events.take(kept), places[kept], []), mapped])
-
-    @property
-    def standard(self) -> bool:
-        """Whether the source has shown itself to hold standard events."""
-        return bool(self._standard)
+        return join_decoded([Decoded(events.take(kept), places[kept], []), self._mapped(messages, again, now)])
 
     def require_mapped_columns(self) -> None:
-        """Raise UsageError if messages were read and none had some mapped column."""
-        if self._source.map:
-            self._objects.require_mapped_columns()
+        """Raise UsageError if messages were read and none had some column that the source names."""
+        if not self._source.plain:
+            self._objects.shapes.require_mapped_columns()
+
+    def _mapped(self, messages: Sequence[bytes | None], places: Sequence[int], now: int) -> Decoded:
+        is_empty = self._is_empty
+        placed = [(at, raw) for at in places if ((raw := messages[at]) and raw[0] == _BRACE) or not is_empty(raw)]
+        return self._objects.decode(placed, now) if placed else join_decoded([])
 
     def _note_keys(self, messages: list[bytes | None]) -> None:
-        for message in messages if self._learns or not self._findings.columns else ():
+        for message in messages:
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
                 keys = msgspec.json.decode(message or b"", type=dict[str, msgspec.Raw])
                 self._findings.note(keys, {key: (key,) for key in keys if key in FIELDS})
-
-
-def _blank(message: bytes | None) -> bool:
-    return message is not None and not message.strip()

@@ -1,26 +1,37 @@
 """JSON objects in a site's own shape. Each is understood by its own keys, so that an odd one harms no other."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec import UNSET
 
-from streamproc.errors import UsageError
-from streamproc.events.decode import Decoded, Refusal, attempt, join_decoded, refusal, split_messages
-from streamproc.events.fields import DETAIL_FIELDS
-from streamproc.events.types import BAN, DELETE, FOLLOW, HIDE, LIKE, POST, VOTE
-from streamproc.sources.columns import Plan, make_plan, no_such_column
-from streamproc.sources.debezium import Record, change_time, earlier_state, open_change
-from streamproc.sources.mapping import Mapper, SourceRows
-from streamproc.sources.source import Findings, Source
+from streamproc.events.decode import Decoded, Refusal, attempt, decode_each, join_decoded, refusal, split_messages
+from streamproc.sources.changes import Dating, Screen
+from streamproc.sources.columns import Plan
+from streamproc.sources.connect_types import RowTypes, row_types
+from streamproc.sources.debezium import Change, LogOrder, Row, decode_change, unwrapped_change
+from streamproc.sources.mapping import Mapper
+from streamproc.sources.records import ConnectRows, column_of, decode_object
+from streamproc.sources.rows import SourceRows
+from streamproc.sources.shapes import Shapes
+from streamproc.sources.source import TYPES, Findings, Source
 
-_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
-# Among standard events, a missing type is a fault and no other key stands in for an optional field.
-_STANDARD_KEYS = ("type", *(name for name in DETAIL_FIELDS if name not in ("followee", "id")))
-_DEEPEST_SHOWN = 4
+
+class _Batch(NamedTuple):
+    """The objects being decoded. Until the end, an event or refusal is placed by its object's index here."""
+
+    raws: Sequence[Any]
+    now: int
+    refusals: list[Refusal]
+
+    def refuse(self, indices: Iterable[int], reason: str) -> None:
+        self.refusals.extend(refusal(at, reason, self.raws[at]) for at in indices)
+
+    def table(self, indices: Sequence[int], column: Any) -> SourceRows:
+        return SourceRows(np.array(indices), column, lambda at: self.raws[indices[at]])
 
 
 class ObjectReader:
@@ -28,126 +39,130 @@ class ObjectReader:
 
     def __init__(self, source: Source, findings: Findings, *, learns: bool = True) -> None:
         self._mapper = Mapper(source, findings, learns=learns)
-        self._plan = lru_cache(maxsize=256)(self._make_plan)
-        # Mappings that no object has had a value for.
-        self._unseen = {field: column for field, column in source.map.items() if field not in source.shared}
-        self._sample: list[Record] = []
+        self._source, self._order, self._dating = source, LogOrder(), Dating(self._mapper.fields)
+        self.shapes = Shapes(source, findings)
 
-    def decode(self, messages: Iterable[tuple[int, bytes | None]], now: int, *, standard: bool = False) -> Decoded:
-        """Decode placed messages, as `events.decode.decode` does. If `standard`, they come from a standard log."""
+    def decode(self, messages: Iterable[tuple[int, bytes | None]], now: int) -> Decoded:
+        """Decode placed messages, as `events.decode.decode` does."""
         refusals: list[Refusal] = []
-        objects = list(split_messages(messages, refusals))  # an object's own place is its index here
-        records: list[Record] = [attempt(_decode_object, place, raw, refusals) for place, raw in objects]
-        shapes: dict[tuple[tuple[str, ...], str], list[int]] = defaultdict(list)
-        for at, row in enumerate(records):
-            if row is None:
-                continue
-            if ("op" in row or "payload" in row) and (opened := open_change(row)):
-                row, records[at] = opened
-                shapes[tuple(row), str(records[at]["payload"]["op"])].append(at)
-            else:
-                shapes[tuple(row), ""].append(at)
-        groups: dict[tuple[Plan, str], list[int]] = defaultdict(list)
-        for (keys, operation), members in shapes.items():
-            if self._unseen and len(self._sample) < 200:
-                self._sample.append(records[members[0]])
-            if isinstance(plan := self._plan(keys, standard), str):
-                refusals += [refusal(objects[at][0], plan, objects[at][1]) for at in members]
-            else:
-                groups[plan, operation if operation in ("u", "d") else ""] += members
-        parts = [self._decode_group(*key, members, records, objects, now) for key, members in groups.items()]
+        objects = list(split_messages(messages, refusals))
+        batch = _Batch([raw for _, raw in objects], now, [])
+        changes, schemas = _enveloped(batch.raws)
+        parts = self._decode_others(batch, changes, schemas) if None in changes else []
+        parts += self._decode_changes(batch, changes, schemas)
         events, indices, refused = join_decoded(parts)
         places = np.array([place for place, _ in objects], np.int64)
-        refusals += [bad._replace(message=objects[bad.message][0]) for bad in refused]
-        return Decoded(events, places[indices], sorted(refusals, key=lambda bad: bad.message))
+        refusals += [bad._replace(message=objects[bad.message][0]) for bad in sorted(refused + batch.refusals, key=_at)]
+        return Decoded(events, places[indices], sorted(refusals, key=_at))
 
-    def require_mapped_columns(self) -> None:
-        """Raise UsageError if objects were read and none had some mapped column."""
-        for field, column in self._unseen.items() if self._sample else ():
-            paths = dict.fromkeys(path for record in self._sample for path in _paths(record, _DEEPEST_SHOWN))
-            raise no_such_column(field, column, list(paths))
+    def _decode_others(self, batch: _Batch, changes: list[Change | None], schemas: list[Any]) -> list[Decoded]:
+        """Decode the plain objects, and put those that are unwrapped changes among `changes`."""
+        shapes: dict[tuple[Any, ...], tuple[list[int], list[Row]]] = defaultdict(lambda: ([], []))
+        for at in [at for at, change in enumerate(changes) if change is None]:
+            if (row := attempt(decode_object, at, batch.raws[at], batch.refusals)) is None:
+                continue
+            types = None
+            if len(row) == 2 and isinstance(row.get("payload"), dict) and not isinstance(row.get("schema", ""), str):
+                row, types = row["payload"], row_types(bytes(schemas[at]))
+            # Rows that can be hidden and shown again keep one time, so only their order tells which is the latest.
+            if change := unwrapped_change(row, known=bool(self._source.hide_when or (types and types.is_captured))):
+                changes[at] = change
+                continue
+            kind = row.get("type")
+            indices, rows = shapes[tuple(row), kind if kind in TYPES else None, types and bytes(schemas[at])]
+            indices.append(at)
+            rows.append(row)
+        plans: dict[Any, tuple[list[int], list[Row]]] = defaultdict(lambda: ([], []))
+        for (keys, kind, schema), (indices, rows) in shapes.items():
+            if isinstance(plan := self.shapes.plan(keys, kind, False), str):
+                self.shapes.note(rows[:1], None)
+                batch.refuse(indices, plan)
+            else:
+                joined = plans[plan, schema and (keys, schema)]
+                joined[0].extend(indices)
+                joined[1].extend(rows)
+        parts = []
+        for (plan, wrapping), (indices, rows) in plans.items():
+            self.shapes.note(rows, plan)
+            column: Any = partial(column_of, rows)
+            if wrapping:
+                column = self._connect_rows(batch, indices, rows, row_types(wrapping[1]), plan).column
+            parts.append(self._mapper.decode(batch.table(indices, column), plan, batch.now))
+        return parts
 
-    def _make_plan(self, keys: tuple[str, ...], standard: bool) -> Plan | str:
-        names = list(dict.fromkeys(keys + _STANDARD_KEYS)) if standard else keys
-        self._mapper.findings.note(keys, {})
-        try:
-            plan = make_plan(names, self._mapper.source, open_ended=True)
-        except UsageError as error:
-            reason: str = error.args[0]
-            return reason
-        self._mapper.findings.note(
-            (), {name: parts for name, parts in plan.columns if not standard or parts[0] in keys}
-        )
-        return plan
+    def _decode_changes(self, batch: _Batch, found: list[Change | None], schemas: list[Any]) -> list[Decoded]:
+        indices = [at for at, change in enumerate(found) if change is not None]
+        if not (changes := [change for change in found if change is not None]):
+            return []
+        positions = self._order.positions(changes, batch.now)
+        shapes: list[Any] = [tuple(change.after or change.before or ()) for change in changes]
+        if shapes.count(shapes[0]) == len(shapes) and schemas.count(schemas[0]) == len(schemas):
+            return [self._decode_alike(batch, shapes[0], bytes(schemas[0]), indices, changes, positions)]
+        groups: dict[tuple[Any, bytes], list[int]] = defaultdict(list)
+        for member, (at, keys) in enumerate(zip(indices, shapes, strict=True)):
+            groups[keys, bytes(schemas[at])].append(member)
+        return [
+            self._decode_alike(batch, *shape, *([held[m] for m in members] for held in (indices, changes, positions)))
+            for shape, members in groups.items()
+        ]
 
-    def _decode_group(
-        self,
-        plan: Plan,
-        operation: str,
-        members: list[int],
-        batch: list[Record],
-        objects: list[tuple[int, Any]],
-        now: int,
-    ) -> Decoded:
-        records, columns = [batch[at] for at in members], dict(plan.columns)
-        for field in list(self._unseen):
-            if field not in columns or all(any(_holds(r, path) for r in records) for path in columns[field]):
-                del self._unseen[field]
-        table = SourceRows(np.array(members), lambda path: _column(records, path), lambda at: objects[members[at]][1])
-        if not operation or (operation == "u" and plan.type == "post"):
-            return self._mapper.decode(table, plan, now)
-        # A row keeps its creation time when it is changed or deleted, but the change must come later to count.
-        time_paths = columns.get("ts", ())
-        times = [_time_of_change(record, time_paths, operation) for record in records]
-        changed = table._replace(column=lambda path: times if path == "\0" else _column(records, path))
-        plan_of_change = plan._replace(columns=tuple((columns | {"ts": ("\0",)}).items()))
-        decoded = self._mapper.decode(changed, plan_of_change, now)
-        return _undone(decoded) if operation == "d" else decoded
+    def _decode_alike(self, batch: _Batch, keys: tuple[str, ...], schema: bytes, *alike: list[Any]) -> Decoded:
+        """Decode changes whose rows have the same keys and types, given as their indices, records and positions."""
+        indices, changes, positions = alike
+        first, types = [changes[0].after or changes[0].before or {}], row_types(schema)
+        plan = self.shapes.plan(keys, None, True) if keys else Plan((), None, False)
+        if isinstance(plan, str):
+            self.shapes.note(first, None)
+            batch.refuse(indices, plan)
+            return join_decoded([])
+        screen = Screen(plan, self._connect_rows(batch, indices, first, types, plan))
+        dropped, moved = set[int](), set[int]()
+        for member in [m for m, change in enumerate(changes) if change.before or change.op == "d" or not change.after]:
+            change = changes[member]
+            if change.op == "d" or not change.after:
+                if reason := screen.fault(change):
+                    batch.refuse([indices[member]], reason)
+                    dropped.add(member)
+            elif screen.is_idle(change):
+                self._mapper.findings.skipped += 1
+                dropped.add(member)
+            else:
+                moved.update([member] * screen.moved_time(change))
+                if deletion := screen.displaced(change):
+                    indices.append(indices[member])
+                    changes.append(deletion)
+                    positions.append(max(positions[member] - 1, 0))
+        kept: Sequence[int] = range(len(changes))
+        if dropped:
+            kept = [member for member in kept if member not in dropped]
+            indices, changes, positions = ([held[member] for member in kept] for held in alike)
+        if not changes:
+            return join_decoded([])
+        rows = self._connect_rows(batch, indices, [change.after or change.before for change in changes], types, plan)
+        self.shapes.note(rows.rows, plan, batch.raws[indices[0]])
+        table, moved_at = batch.table(indices, rows.column), [at for at, m in enumerate(moved and kept) if m in moved]
+        history = self._dating.history(table, plan, changes, positions, moved_at, batch.now)
+        return self._mapper.decode(table._replace(history=history), plan, batch.now)
 
+    def _connect_rows(
+        self, batch: _Batch, indices: list[int], rows: list[Row], types: RowTypes, plan: Plan
+    ) -> ConnectRows:
+        def whole(at: int) -> Row:
+            return attempt(decode_object, 0, batch.raws[indices[at]], []) or {}
 
-def _time_of_change(record: Record, paths: Sequence[str], operation: str) -> Any:
-    """The row's own time if an update is seen to have moved it, and otherwise the time of the change."""
-    own = [_find(record, path) for path in paths]
-    earlier = earlier_state(record) if operation == "u" else None
-    moved = earlier is not None and own != [_find(earlier, path) for path in paths]
-    return (None if moved else change_time(record)) or (own[0] if len(own) == 1 else " ".join(map(str, own)))
-
-
-def _undone(decoded: Decoded) -> Decoded:
-    """What deleting these events' rows means: a post is deleted, and whatever has a value is taken back."""
-    rows = decoded.events.rows
-    kept = np.flatnonzero(np.isin(rows["kind"], (VOTE, LIKE, FOLLOW, HIDE, BAN, POST)))
-    posts = rows["kind"] == POST
-    rows["value"] = posts
-    rows["kind"][posts], rows["detail"][posts] = DELETE, -1
-    return Decoded(decoded.events.take(kept), decoded.messages[kept], decoded.refusals)
-
-
-def _column(records: list[Record], path: str) -> list[Any]:
-    if "." in path:
-        return [_find(record, path) for record in records]
-    return [record.get(path) for record in records]
-
-
-def _find(record: Any, path: str, absent: Any = None) -> Any:
-    """The value at a key, or else at a dotted path, in which a number picks from a list."""
-    if path in record:
-        return record[path]
-    for step in path.split("."):
-        try:
-            record = record[int(step) if type(record) is list else step]
-        except (LookupError, TypeError, ValueError):
-            return None if record is None else absent
-    return record
+        return ConnectRows(rows, types, plan, self._source, whole)
 
 
-def _holds(record: Record, path: str) -> bool:
-    return _find(record, path, ...) is not ...
+def _enveloped(raws: Sequence[Any]) -> tuple[list[Change | None], list[Any]]:
+    """For each object, the change that it records or else None, and the schema in its wrapper."""
+    outer, failed = decode_each(decode_change, raws)
+    if failed:
+        rest, gaps = iter(outer), set(failed)
+        outer = [Change() if at in gaps else next(rest) for at in range(len(raws))]
+    inner = [change.payload or change for change in outer]
+    changes = [c if c.op and (c.after is not UNSET or c.before is not UNSET) else None for c in inner]
+    return changes, [change.schema for change in outer]
 
 
-def _paths(record: Record, depth: int) -> Iterator[str]:
-    for key, value in record.items():
-        if isinstance(value, dict) and depth:
-            yield from (f"{key}.{path}" for path in _paths(value, depth - 1))
-        else:
-            yield key
+def _at(bad: Refusal) -> int:
+    return bad.message

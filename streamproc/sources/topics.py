@@ -1,13 +1,15 @@
 """A site's existing Kafka topics, read through the same mapping as its files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
-from typing import Literal
+from typing import Literal, TypeAlias
 
-from streamproc.events.decode import Decoded
+from streamproc.events.decode import Decoded, join_decoded
 from streamproc.sources.messages import MessageReader
 from streamproc.sources.source import Findings, Source
+
+Messages: TypeAlias = Sequence[bytes | None]
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,9 @@ class TopicSource:
     findings: Findings = field(default_factory=Findings, compare=False, repr=False)
     _readers: dict[tzinfo | None, MessageReader] = field(default_factory=dict, compare=False, repr=False)
 
-    def decode(self, messages: Sequence[bytes | None], now: int, timezone: tzinfo | None = None) -> Decoded:
-        """As `events.decode.decode`, but a tombstone is no error. A message reads the same in any batch."""
-        events, places, refusals = self.reader(timezone).decode(messages, now)
-        return Decoded(events, places, [bad for bad in refusals if messages[bad.message] not in (None, b"null")])
+    def decode(self, messages: Messages, now: int, timezone: tzinfo | None = None) -> Decoded:
+        """As `messages.decode_events`, through the source's mapping. A tombstone is no error."""
+        return self.reader(timezone).decode(messages, now)
 
     def reader(self, timezone: tzinfo | None) -> MessageReader:
         """What decodes the messages when this is the default zone."""
@@ -31,3 +32,16 @@ class TopicSource:
             zoned = replace(self.source, timezone=self.source.timezone or timezone)
             self._readers[timezone] = MessageReader(zoned, self.findings, learns=False)
         return self._readers[timezone]
+
+
+def topic_decoder(sources: Sequence[TopicSource]) -> Callable[[Messages, int, tzinfo | None], Decoded]:
+    """What reads a topic through each of its sources. A message that several refuse alike is refused once."""
+
+    def decode(messages: Messages, now: int, timezone: tzinfo | None) -> Decoded:
+        parts = [source.decode(messages, now, timezone) for source in sources]
+        if len(parts) == 1:
+            return parts[0]
+        joined = join_decoded(parts)
+        return joined._replace(refusals=list(dict.fromkeys(joined.refusals)))
+
+    return decode
