@@ -15,6 +15,10 @@ class UnreachableError(StreamprocError):
     """Kafka or Redis did not answer, or is not ready. Trying again later may work."""
 
 
+class UnreadableSchemaError(StreamprocError):
+    """A registry holds a schema that its format's library cannot parse."""
+
+
 class Doubt(str):
     """A reason for refusing an event that a flag would settle. Its subclass says what is in doubt."""
 

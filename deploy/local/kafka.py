@@ -47,7 +47,8 @@ class Kafka(Server):
     """A broker with a plain listener at `address`.
 
     With `tls`, it also listens at `addresses["SSL"]`, `["SASL_SSL"]` and `["SASL_PLAINTEXT"]`, where `username` and
-    `password` work with PLAIN and both SCRAM mechanisms. `full_jit` trades a slower start for full speed.
+    `password` work with PLAIN and both SCRAM mechanisms, and OAUTHBEARER takes unsigned tokens.
+    `full_jit` trades a slower start for full speed.
     `config` adds or replaces broker properties.
     """
 
@@ -112,6 +113,8 @@ class Kafka(Server):
         modules = "org.apache.kafka.common.security"
         logins = dict.fromkeys(SCRAM, f"{modules}.scram.ScramLoginModule required;")
         logins["PLAIN"] = f'{modules}.plain.PlainLoginModule required user_{self.username}="{self.password}";'
+        claim = f'unsecuredLoginStringClaim_sub="{self.username}"'
+        logins["OAUTHBEARER"] = f"{modules}.oauthbearer.OAuthBearerLoginModule required {claim};"
         return {
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self.tls.server,

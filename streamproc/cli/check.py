@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from streamproc.cli.options import read_sources, read_topics
+from streamproc.cli.options import read_sources, read_topics, with_registry
 from streamproc.cli.terminal import tell
 from streamproc.errors import StreamprocError, UsageError
 from streamproc.settings import Rules, Services
@@ -32,7 +32,8 @@ def run(arguments: Namespace) -> int:
         topics = topics or [TopicSource(services.topic(role)) for role in ("votes", "likes", "activity")]
         samples = asyncio.run(sample_topics(services, topics))
         zone = read_settings(arguments, Rules).timezone
-        reports = (check_topic(topic, samples[topic.topic], zone) for topic in topics)
+        framed = with_registry(arguments)
+        reports = (check_topic(topic, framed(topic.decode), samples[topic.topic], zone) for topic in topics)
     faults: list[StreamprocError] = []
     for lines, fault in reports:
         tell([*lines, ""], sys.stdout)

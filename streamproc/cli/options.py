@@ -3,7 +3,7 @@
 import dataclasses
 import glob
 from argparse import ArgumentParser, Namespace
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from streamproc.settings.values import duration, duration_text
 from streamproc.sources.source import Source
 
 if TYPE_CHECKING:
-    from streamproc.sources.topics import TopicSource
+    from streamproc.sources.topics import Decoder, TopicSource
 
 
 def add_settings(parser: ArgumentParser, *groups: Any, only: Container[str] | None = None) -> None:
@@ -85,6 +85,15 @@ def read_topics(arguments: Namespace) -> list["TopicSource"]:
                 raise UsageError(f"two sources in {SETTINGS_FILE} name the topic {topic}. {remedy}")
             topics.append(TopicSource(topic, start, source))
     return topics
+
+
+def with_registry(arguments: Namespace) -> Callable[["Decoder"], "Decoder"]:
+    """What lets a decoder read framed messages too, if --schema-registry is set."""
+    if not (url := read_settings(arguments, Services).schema_registry):
+        return lambda decode: decode
+    from streamproc.sources.registry import Registry
+
+    return Registry(url).before
 
 
 def _paths(pattern: object) -> list[str]:

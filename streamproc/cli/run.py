@@ -4,7 +4,7 @@ import gc
 import logging
 from argparse import ArgumentParser, Namespace
 
-from streamproc.cli.options import add_check, add_settings, read_topics
+from streamproc.cli.options import add_check, add_settings, read_topics, with_registry
 from streamproc.settings import Monitoring, Reading, Rules, Services, Timing
 from streamproc.settings.lookup import read_settings
 
@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     services, rules = read_settings(arguments, Services), read_settings(arguments, Rules)
     timing, monitoring = read_settings(arguments, Timing), read_settings(arguments, Monitoring)
-    sources = read_topics(arguments)
+    sources, framed = read_topics(arguments), with_registry(arguments)
 
     gc.set_threshold(200_000)  # a batch makes many objects, and no cycles
     import uvloop
@@ -30,9 +30,9 @@ def run(arguments: Namespace) -> int:
     from streamproc.worker.job import Job
     from streamproc.worker.worker import Worker
 
-    inputs = {services.topic(role): Input(decode_events, "earliest") for role in INPUTS}
+    inputs = {services.topic(role): Input(framed(decode_events), "earliest") for role in INPUTS}
     for topic, start in {source.topic: source.start for source in sources}.items():
-        inputs[topic] = Input(topic_decoder([source for source in sources if source.topic == topic]), start)
+        inputs[topic] = Input(framed(topic_decoder([source for source in sources if source.topic == topic])), start)
     logging.basicConfig(format="%(asctime)s streamproc: %(message)s", level=logging.ERROR)
     logging.getLogger("streamproc").setLevel(logging.INFO)
     listen = (monitoring.host, monitoring.port) if monitoring.port else None

@@ -21,6 +21,8 @@ TOO_LONG = "the message or line is over the limit of 1 MiB"
 NOT_UTF8 = "is not UTF-8; for a file, name its encoding with --encoding"
 
 _TOO_MANY = f"the array is over the limit of {MAX_ARRAY_EVENTS:,} events. Send smaller ones"
+_FRAMED = "the JSON is malformed; if the message is Avro or Protobuf, set --schema-registry"
+_FRAME_BYTES = 5
 _SHORTEST_EVENT = 16  # bytes
 _FEW_SCRAPS = 16
 
@@ -100,7 +102,8 @@ def attempt(decoder: Callable[[Any], Any], place: int, raw: Any, refusals: list[
     except UnicodeDecodeError:
         refusals.append(refusal(place, f"the text {NOT_UTF8}", raw))
     except msgspec.DecodeError as error:
-        refusals.append(refusal(place, str(error)[:200], raw))
+        is_framed = len(raw) >= _FRAME_BYTES and memoryview(raw)[0] == 0
+        refusals.append(refusal(place, _FRAMED if is_framed else str(error)[:200], raw))
     return None
 
 

@@ -11,12 +11,14 @@ from zlib import crc32
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.conn import collect_hosts
 from aiokafka.helpers import create_ssl_context
+from aiokafka.protocol.metadata import MetadataRequest
 
 from streamproc.cancellation import heeding_cancellation
 from streamproc.errors import StreamprocError, UnreachableError, UsageError
 from streamproc.events.times import MILLISECOND, wall_clock
+from streamproc.kafka.tokens import HeedingConnection, tokens_of
 from streamproc.settings import Services
 
 PATIENCE_SECONDS = 15
@@ -25,7 +27,20 @@ _DENIALS = (
     *(errors.TopicAuthorizationFailedError, errors.GroupAuthorizationFailedError),
     *(errors.ClusterAuthorizationFailedError, errors.AuthenticationFailedError, errors.SaslAuthenticationFailed),
     *(errors.AuthenticationMethodNotSupported, errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError),
+    errors.TransactionalIdAuthorizationFailed,
 )
+# Asking again would get the same answer, so none of these is an outage.
+_REFUSALS = {
+    errors.InvalidSessionTimeoutError: "Set --session-timeout within its group.min.session.timeout.ms and the maximum",
+    errors.InconsistentGroupProtocolError: "Another program uses the consumer group of this --name. Choose another",
+    errors.InvalidGroupIdError: "Choose another --name",
+    errors.InvalidTopicError: "Check the topics' names",
+    errors.PolicyViolationError: "Ask its operator what it allows",
+    errors.InvalidTimestampError: "Check this machine's clock",
+    errors.RecordListTooLargeError: "Raise the topic's segment.bytes",
+    errors.UnsupportedVersionError: "Use a later version of Kafka",
+    errors.IncompatibleBrokerVersion: "Use a later version of Kafka",
+}
 
 # Its errors reach callers as exceptions. Its log repeats each of them many times a second.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL + 1)
@@ -45,7 +60,11 @@ def client_options(services: Services) -> dict[str, Any]:
             )
         except (OSError, ssl.SSLError) as error:
             raise UsageError(f"--kafka-ca, --kafka-cert or --kafka-key cannot be read: {error}") from None
-    if services.kafka_security.startswith("SASL"):
+    if services.kafka_mechanism in ("OAUTHBEARER", "AWS_MSK_IAM"):
+        if not services.kafka_security.startswith("SASL"):
+            raise UsageError(f"{services.kafka_mechanism} needs --kafka-security SASL_SSL")
+        options |= {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": tokens_of(services)}
+    elif services.kafka_security.startswith("SASL"):
         if services.kafka_username is None or services.kafka_password is None:
             raise UsageError(f"{services.kafka_security} needs --kafka-username and STREAMPROC_KAFKA_PASSWORD")
         options["sasl_mechanism"] = services.kafka_mechanism
@@ -64,12 +83,20 @@ async def asking(services: Services, seconds: float | None = PATIENCE_SECONDS) -
     except (errors.KafkaError, OSError) as error:
         name = type(error).__name__
         if isinstance(error, _DENIALS):
-            remedy = "Check the user, the password and the user's rights"
-            raise StreamprocError(f"Kafka at {services.kafka} refused access ({name}). {remedy}") from None
+            remedy = "Check the user, the password and the user's rights (see docs/connecting.md)"
+            raise StreamprocError(f"Kafka at {services.kafka} refused access ({_words(error)}). {remedy}") from None
+        for kind in (kind for kind in _REFUSALS if isinstance(error, kind) or kind.__name__ in str(error)):
+            raise StreamprocError(f"Kafka at {services.kafka} refused ({_words(error)}). {_REFUSALS[kind]}") from None
         remedy = "Check that it is running, and the settings --kafka and --kafka-security"
         if isinstance(error, ssl.SSLCertVerificationError):
             name, remedy = error.verify_message.rstrip("."), "Check its certificate, and the setting --kafka-ca"
         raise UnreachableError(f"Kafka at {services.kafka} cannot be used ({name}). {remedy}") from None
+
+
+def _words(error: BaseException) -> str:
+    """The error's name, and what the broker said or what it was about."""
+    said = [str(part) for part in error.args if isinstance(part, str | set | list) and part]
+    return ": ".join([type(error).__name__, *said])[:400].rstrip(".")
 
 
 async def close_quietly(close: Any) -> None:
@@ -99,7 +126,9 @@ class Kafka:
             try:
                 for client in (self._admin, self._lookup):
                     await client.start()
-            except errors.KafkaConnectionError:
+                if "sasl_oauth_token_provider" in self._options:  # a refused token shows only at the first request
+                    await self._admin.describe_cluster()
+            except errors.KafkaError:
                 await self._raise_cause()
                 raise
 
@@ -107,22 +136,39 @@ class Kafka:
         """Knock on the first broker again. The clients hide whether a password or a certificate was at fault."""
         options = self._options.copy()
         host, port, _ = collect_hosts(options.pop("bootstrap_servers"), randomize=False)[0]
-        (await create_conn(host, port, **options)).close()
+        if tokens := options.get("sasl_oauth_token_provider"):
+            await tokens.current()
+        connection = HeedingConnection(host, port, **options)
+        try:
+            await connection.connect()
+        finally:
+            connection.close()
 
     async def topics(self) -> set[str]:
-        """The topics that exist. Asking about any other by name could make the broker create it."""
+        """The topics that exist, of those that this user may know of."""
         async with asking(self.services):
             return set(await self._admin.list_topics())
+
+    async def existing(self, topics: Iterable[str]) -> set[str]:
+        """Those of these topics that exist. Raises StreamprocError if this user may not know whether one does."""
+        async with asking(self.services):
+            # The client's own call would let the broker create them.
+            reply = await self._admin._send_request(MetadataRequest(list(topics), allow_auto_topic_creation=False))
+            codes = {topic: errors.for_code(code) for code, topic, *_ in reply.topics}
+            if denied := sorted(topic for topic, code in codes.items() if code is errors.TopicAuthorizationFailedError):
+                raise errors.TopicAuthorizationFailedError(", ".join(denied))
+            return {topic for topic, code in codes.items() if code is not errors.UnknownTopicOrPartitionError}
 
     async def create_topics(self, wanted: Mapping[str, tuple[int, dict[str, str]]]) -> None:
         """Create these topics, each with its number of partitions and its settings, and wait until they can be used."""
         async with asking(self.services):
             copies = min(3, len((await self._admin.describe_cluster())["brokers"]))
             new = [NewTopic(topic, count, copies, topic_configs=configs) for topic, (count, configs) in wanted.items()]
-            for topic, code, *_ in (await self._admin.create_topics(new)).topic_errors:
+            for topic, code, *said in (await self._admin.create_topics(new)).topic_errors:
                 if errors.for_code(code) not in (errors.NoError, errors.TopicAlreadyExistsError):
-                    cause = errors.for_code(code).__name__
-                    raise StreamprocError(f"Kafka would not create the topic {topic} ({cause}). Create it yourself")
+                    cause = _words(errors.for_code(code)(*said))
+                    remedy = "Create it yourself, or if it exists let this user describe it"
+                    raise StreamprocError(f"Kafka would not create the topic {topic} ({cause}). {remedy}")
             while wanted.keys() - await self.topics():  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
 
@@ -196,6 +242,8 @@ class Kafka:
             for result in await asyncio.gather(*sends, return_exceptions=True):
                 if isinstance(result, errors.MessageSizeTooLargeError):
                     raise StreamprocError(f"The topic {topic} refused a large message. Raise its max.message.bytes")
+                if isinstance(result, errors.TopicAuthorizationFailedError):
+                    raise errors.TopicAuthorizationFailedError(f"writing to {topic}")
                 if isinstance(result, BaseException):
                     raise result
 

@@ -17,7 +17,7 @@ async def sample_topics(services: Services, topics: Sequence[TopicSource]) -> di
     async with connect(services) as kafka:
         existing = await kafka.topics()
         for source in topics:
-            if source.topic not in existing:
+            if not await kafka.existing([source.topic]):
                 hint = suggest(source.topic, sorted(existing)) if existing else "It has no topics"
                 raise StreamprocError(f"Kafka at {services.kafka} has no topic `{source.topic}`. {hint}")
             partitions = await kafka.partitions([source.topic])

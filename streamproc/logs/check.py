@@ -18,7 +18,7 @@ from streamproc.logs.progress import progress
 from streamproc.logs.reading import ReadCounts, file_size
 from streamproc.sources.columns import known_columns
 from streamproc.sources.source import TYPES, Findings, Source
-from streamproc.sources.topics import TopicSource
+from streamproc.sources.topics import Decoder, TopicSource
 
 _EXAMPLES = 3
 _WIDTH = 200
@@ -43,12 +43,14 @@ def check_file(source: Source) -> Report:
     return _report(source.name, source, findings, batches(), "line")
 
 
-def check_topic(topic: TopicSource, messages: Sequence[bytes | None], timezone: tzinfo | None) -> Report:
+def check_topic(
+    topic: TopicSource, decode: Decoder, messages: Sequence[bytes | None], timezone: tzinfo | None
+) -> Report:
     """Decode a sample of the topic's messages as a worker would."""
     topic.findings.format = f"a topic, {len(messages):,} messages sampled"
 
     def batches() -> Iterator[Decoded]:
-        yield topic.decode(messages, wall_clock(), timezone)
+        yield decode(messages, wall_clock(), timezone)
         topic.reader(timezone).require_mapped_columns()
 
     return _report(topic.topic, topic.source, topic.findings, batches(), "sampled message")

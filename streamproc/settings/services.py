@@ -15,6 +15,14 @@ def _encoding(text: str) -> str:
 
 _name = matching(r"[A-Za-z0-9][\w.-]{0,199}", "letters, digits, dots, dashes and underscores")
 _brokers = matching(r"[^\s,/@]+:\d+(,[^\s,/@]+:\d+)*", "HOST:PORT, or several with commas between")
+_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM")
+_extensions = matching(
+    r"[A-Za-z]+=[^,]+(,[A-Za-z]+=[^,]+)*", "pairs such as logicalCluster=lkc-1,identityPoolId=pool-2"
+)
+_web_url = matching(
+    r"https?://([^\s/?#@:]+:[^\s/?#@]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[^\s@]*)?",
+    "a URL that starts with https:// or http://. Percent-encode any special characters in its password",
+)
 _redis_url = matching(
     r"(rediss?(\+sentinel)?|unix)://\S+",
     "a URL that starts with redis://, rediss://, unix:// or redis+sentinel://",
@@ -39,14 +47,17 @@ class Services:
     kafka_security: str = setting(
         "PLAINTEXT", one_of("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"), "PLAINTEXT, SSL or SASL_ and either"
     )
-    kafka_mechanism: str = setting(
-        "PLAIN", one_of("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"), "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"
-    )
-    kafka_username: str | None = setting(None, str, "the SASL user")
-    kafka_password: str | None = setting(None, str, "the SASL password; best given in the environment", secret=True)
+    kafka_mechanism: str = setting("PLAIN", one_of(*_MECHANISMS), f"one of {', '.join(_MECHANISMS)}")
+    kafka_username: str | None = setting(None, str, "the SASL user, or the OAuth client's id")
+    kafka_password: str | None = setting(None, str, "its password; best given in the environment", secret=True)
+    kafka_token_url: str | None = setting(None, _web_url, "for OAUTHBEARER: the OAuth server's token endpoint")
+    kafka_token_file: str | None = setting(None, str, "for OAUTHBEARER: a file that holds the current token")
+    kafka_scope: str | None = setting(None, str, "for OAUTHBEARER: the scope to ask for")
+    kafka_extensions: str | None = setting(None, _extensions, "for OAUTHBEARER: SASL extensions, as A=1,B=2")
     kafka_ca: str | None = setting(None, str, "a file of certificates to trust, in place of the system's")
     kafka_cert: str | None = setting(None, str, "a file with this client's certificate")
     kafka_key: str | None = setting(None, str, "a file with this client's private key")
+    schema_registry: str | None = setting(None, _web_url, "a registry, for Avro or Protobuf topics", secret=True)
     partitions: int = setting(8, whole_number(1, 1024), "partitions of a votes topic that has to be created")
     votes_topic: str | None = setting(None, _name, "in place of NAME.votes")
     likes_topic: str | None = setting(None, _name, "in place of NAME.likes")

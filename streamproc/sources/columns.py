@@ -64,6 +64,11 @@ class Plan(NamedTuple):
     standard: bool = False  # the rows are events in the standard form
     named: tuple[tuple[str, tuple[str, ...]], ...] = ()  # (a column as the source names it, as the table does)
 
+    @property
+    def of_users(self) -> bool:
+        """Whether each row is a user, and not something that a user did."""
+        return [plain_name(name) for name in dict(self.columns).get("user", ())] == ["id"]
+
     def paths_of(self, column: str) -> tuple[str, ...]:
         """The table's own names for a column that the source names."""
         return dict(self.named).get(column, ())

@@ -43,6 +43,8 @@ class Mapper:
         rows, details, strings = np.zeros(size, ROW), {}, [np.empty(0, np.uint8)]
         chosen, flagged = self._select(table, plan)
         kinds, values, faults = self._kinds_and_values(table, plan, chosen, deleted)
+        if plan.type == "ban" and plan.of_users and (table.history or table.loose):
+            values[values == 0] = SKIPPED  # most users were never banned, and have no ban to lift
         valued, posts = _HAS["value"].take(kinds), kinds == POST
         # What is no longer a vote takes one back, and what never was one is nothing.
         void = valued & (deleted | flagged | (values == SKIPPED))

@@ -32,9 +32,8 @@ def _unmapped(timezone: tzinfo | None) -> "MessageReader":
     return MessageReader(Source(timezone=timezone), Findings(), learns=False, is_empty=lambda message: False)
 
 
-def _is_tombstone(message: bytes | None) -> bool:
-    """A dump of a topic writes a message with no value as `null`, or as an empty line."""
-    return message is None or message.strip() in (b"", b"null")
+def _is_blank(message: bytes | None) -> bool:
+    return message is None or not message.strip()
 
 
 class MessageReader:
@@ -49,7 +48,7 @@ class MessageReader:
         findings: Findings,
         *,
         learns: bool = True,
-        is_empty: Callable[[bytes | None], bool] = _is_tombstone,
+        is_empty: Callable[[bytes | None], bool] = _is_blank,
     ) -> None:
         self._source, self._findings, self._learns, self._is_empty = source, findings, learns, is_empty
         self.standard = False  # whether any event has been in the standard form
@@ -82,7 +81,10 @@ class MessageReader:
     def _mapped(self, messages: Sequence[bytes | None], places: Sequence[int], now: int) -> Decoded:
         is_empty = self._is_empty
         placed = [(at, raw) for at in places if ((raw := messages[at]) and raw[0] == _BRACE) or not is_empty(raw)]
-        return self._objects.decode(placed, now) if placed else join_decoded([])
+        decoded = self._objects.decode(placed, now) if placed else join_decoded([])
+        if decoded.refusals and self._learns and self._objects.has_changes:  # a dump of a topic has its tombstones
+            return decoded._replace(refusals=[bad for bad in decoded.refusals if bad.raw.strip() != "null"])
+        return decoded
 
     def _note_keys(self, messages: list[bytes | None]) -> None:
         for message in messages:

@@ -41,6 +41,7 @@ class ObjectReader:
         self._mapper = Mapper(source, findings, learns=learns)
         self._source, self._order, self._dating = source, LogOrder(), Dating(self._mapper.fields)
         self.shapes = Shapes(source, findings)
+        self.has_changes = False
 
     def decode(self, messages: Iterable[tuple[int, bytes | None]], now: int) -> Decoded:
         """Decode placed messages, as `events.decode.decode` does."""
@@ -94,6 +95,7 @@ class ObjectReader:
         indices = [at for at, change in enumerate(found) if change is not None]
         if not (changes := [change for change in found if change is not None]):
             return []
+        self.has_changes = True
         positions = self._order.positions(changes, batch.now)
         shapes: list[Any] = [tuple(change.after or change.before or ()) for change in changes]
         if shapes.count(shapes[0]) == len(shapes) and schemas.count(schemas[0]) == len(schemas):

@@ -10,6 +10,7 @@ from streamproc.sources.messages import MessageReader
 from streamproc.sources.source import Findings, Source
 
 Messages: TypeAlias = Sequence[bytes | None]
+Decoder: TypeAlias = Callable[[Messages, int, tzinfo | None], Decoded]
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,15 @@ class TopicSource:
         """What decodes the messages when this is the default zone."""
         if timezone not in self._readers:
             zoned = replace(self.source, timezone=self.source.timezone or timezone)
-            self._readers[timezone] = MessageReader(zoned, self.findings, learns=False)
+            self._readers[timezone] = MessageReader(zoned, self.findings, learns=False, is_empty=_is_tombstone)
         return self._readers[timezone]
 
 
-def topic_decoder(sources: Sequence[TopicSource]) -> Callable[[Messages, int, tzinfo | None], Decoded]:
+def _is_tombstone(message: bytes | None) -> bool:
+    return message is None or message.strip() in (b"", b"null")
+
+
+def topic_decoder(sources: Sequence[TopicSource]) -> Decoder:
     """What reads a topic through each of its sources. A message that several refuse alike is refused once."""
 
     def decode(messages: Messages, now: int, timezone: tzinfo | None) -> Decoded:

@@ -23,6 +23,7 @@ from streamproc.errors import StreamprocError, UnreachableError, UsageError
 from streamproc.settings import Services
 
 _TIMEOUT_SECONDS = 10
+_REFUSALS = ("unknown command", "unknown subcommand", "DB index is out of range", "SELECT is not allowed")
 
 
 class Location:
@@ -90,15 +91,22 @@ class Location:
         try:
             with heeding_cancellation():
                 yield
-        except (exceptions.AuthenticationError, exceptions.NoPermissionError):
+        except (exceptions.AuthenticationError, exceptions.NoPermissionError) as error:
             remedy = "Check the user and password in --redis, and the user's rights"
-            raise StreamprocError(f"Redis at {self.shown} refused access. {remedy}") from None
+            raise StreamprocError(f"Redis at {self.shown} refused access ({_words(error)}). {remedy}") from None
         except exceptions.OutOfMemoryError:
             raise UnreachableError(f"Redis at {self.shown} is full. Raise its maxmemory") from None
         except exceptions.RedisError as error:
-            cause = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
+            if (cause := _words(error)).startswith(_REFUSALS):
+                remedy = "Check the database in --redis, and that the server allows the command"
+                raise StreamprocError(f"Redis at {self.shown} refused ({cause}). {remedy}") from None
             remedy = "Check that it is running, and the setting --redis"
             raise UnreachableError(f"Redis at {self.shown} cannot be used ({cause}). {remedy}") from None
+
+
+def _words(error: Exception) -> str:
+    """What Redis said, without any arguments that it repeats: one may be a password."""
+    return " ".join(str(error).partition(", with args")[0].split())[:160].rstrip(".") or type(error).__name__
 
 
 def _address(asked: str, host: bytes | str | None, port: bytes | int) -> str:
@@ -125,7 +133,8 @@ class Connection:
             moved = await self._location.primary() != self._host
         if int(str(server["redis_version"]).partition(".")[0]) < 7:
             raise StreamprocError(f"Redis {server['redis_version']} is too old. Use 7.0 or later")
-        if server["maxmemory_policy"].startswith("allkeys"):  # the others only evict keys that expire, and ours do not
+        # The other policies evict only keys that expire, and ours do not. Some managed services do not name theirs.
+        if server.get("maxmemory_policy", "").startswith("allkeys"):
             raise StreamprocError(
                 f"Redis may evict keys (maxmemory-policy {server['maxmemory_policy']}), which would lose state "
                 "silently. Set maxmemory-policy to noeviction"
