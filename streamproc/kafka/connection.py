@@ -153,7 +153,8 @@ class Kafka:
         """Those of these topics that exist. Raises StreamprocError if this user may not know whether one does."""
         async with asking(self.services):
             # The client's own call would let the broker create them.
-            reply = await self._admin._send_request(MetadataRequest(list(topics), allow_auto_topic_creation=False))
+            request = MetadataRequest(list(topics), allow_auto_topic_creation=False)
+            reply = await self._admin._send_request(request)  # noqa: SLF001
             codes = {topic: errors.for_code(code) for code, topic, *_ in reply.topics}
             if denied := sorted(topic for topic, code in codes.items() if code is errors.TopicAuthorizationFailedError):
                 raise errors.TopicAuthorizationFailedError(", ".join(denied))

@@ -8,6 +8,7 @@ import fastavro
 import msgspec
 
 from streamproc.errors import UnreadableSchemaError
+from streamproc.sources.flat_avro import Program, UnsupportedError
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
@@ -27,4 +28,8 @@ def avro_reader(text: str, referred: Mapping[str, str]) -> Callable[[Sequence[by
         except Exception as error:  # damaged bytes can fail in any way
             return f"the Avro does not fit its schema ({type(error).__name__})"
 
-    return lambda bodies: list(map(read, bodies))
+    try:
+        program = Program(schema, named)
+    except UnsupportedError:
+        return lambda bodies: list(map(read, bodies))
+    return lambda bodies: [line or read(body) for line, body in zip(program.run(bodies), bodies, strict=True)]

@@ -39,6 +39,7 @@ class Registry:
         config = {"url": self._shown, "timeout": _SECONDS, "max.retries": 0}
         self._client: Any = SchemaRegistryClient(config | ({"basic.auth.user.info": unquote(login)} if login else {}))
         self._readers: dict[bytes, Reader] = {}
+        avro_reader('"null"', {})([])  # compiles now, when no consumer group waits for this worker
 
     def before(self, decode: Decoder) -> Decoder:
         """A decoder that also takes framed messages."""

@@ -5,8 +5,10 @@ import random
 from base64 import b64encode
 from datetime import UTC, datetime
 from decimal import Decimal
+from io import BytesIO
 from urllib.parse import quote
 
+import fastavro
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -14,11 +16,13 @@ from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format, timestamp_pb2
 
+from benchmarks.formats import record
 from deploy.local import free_port
 from deploy.local.stand_ins import schema_registry
 from streamproc.errors import StreamprocError, UnreachableError
 from streamproc.events.times import SECOND, wall_clock
 from streamproc.events.types import Vote
+from streamproc.sources.flat_avro import Program
 from streamproc.sources.messages import decode_events
 from streamproc.sources.registry import Registry
 
@@ -113,6 +117,25 @@ def test_a_damaged_message_or_an_unknown_schema_harms_no_other(writer):
     bad += [good[:5] + chance.randbytes(40) for _ in range(300)]
     events, refusals = read({path_of(good): {"schema": json.dumps(ROW)}}, [each for one in bad for each in (one, good)])
     assert (events, [each.message for each in refusals]) == ([VOTE] * len(bad), list(range(0, 2 * len(bad), 2)))
+
+
+def test_compiled_avro_reads_as_fastavro_does():
+    inner = record(
+        "Inner", flag="boolean", way={"type": "enum", "name": "Way", "symbols": ["A", "B"]}, none=record("No")
+    )
+    named, chance = {}, random.Random(2)
+    schema = fastavro.parse_schema(record("Outer", a=["null", inner], b=["Inner", "long", "string"], c="string"), named)
+    numbers, program = [0, -1, 63, -64, 64, 10**18, 2**63 - 1, -(2**63)], Program(schema, named)
+    for _ in range(500):
+        text = "".join(chance.choices('a"\\\n\0\x1f é😀', k=chance.randrange(90)))
+        part = {"flag": chance.random() < 0.5, "way": chance.choice("AB"), "none": {}}
+        value = {"a": chance.choice([None, part]), "b": chance.choice([part, text, *numbers]), "c": text}
+        fastavro.schemaless_writer(file := BytesIO(), schema, value)
+        body = file.getvalue()
+        cut, whole, long, _ = program.run(
+            [body[: chance.randrange(len(body))], body, body + b"\0", chance.randbytes(9)]
+        )
+        assert (cut, json.loads(whole), long) == (b"", value, b"")
 
 
 def test_without_a_registry_a_framed_message_names_the_setting():
