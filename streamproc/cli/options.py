@@ -87,6 +87,20 @@ def read_topics(arguments: Namespace) -> list["TopicSource"]:
     return topics
 
 
+def read_inputs(arguments: Namespace) -> dict[str, tuple["Decoder", str | int]]:
+    """Each topic that a worker reads: its decoder, and where to begin if no offset is stored."""
+    from streamproc.kafka.topics import INPUTS
+    from streamproc.sources.messages import decode_events
+    from streamproc.sources.topics import topic_decoder
+
+    services, sources, framed = read_settings(arguments, Services), read_topics(arguments), with_registry(arguments)
+    own = {services.topic(role): (framed(decode_events), "earliest") for role in INPUTS}
+    return own | {
+        topic: (framed(topic_decoder([source for source in sources if source.topic == topic])), start)
+        for topic, start in {source.topic: source.start for source in sources}.items()
+    }
+
+
 def with_registry(arguments: Namespace) -> Callable[["Decoder"], "Decoder"]:
     """What lets a decoder read framed messages too, if --schema-registry is set."""
     if not (url := read_settings(arguments, Services).schema_registry):

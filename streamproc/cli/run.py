@@ -4,7 +4,7 @@ import gc
 import logging
 from argparse import ArgumentParser, Namespace
 
-from streamproc.cli.options import add_check, add_settings, read_topics, with_registry
+from streamproc.cli.options import add_check, add_settings, read_inputs
 from streamproc.settings import Monitoring, Reading, Rules, Services, Timing
 from streamproc.settings.lookup import read_settings
 
@@ -18,21 +18,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     services, rules = read_settings(arguments, Services), read_settings(arguments, Rules)
     timing, monitoring = read_settings(arguments, Timing), read_settings(arguments, Monitoring)
-    sources, framed = read_topics(arguments), with_registry(arguments)
+    readers = read_inputs(arguments)
 
     gc.set_threshold(200_000)  # a batch makes many objects, and no cycles
     import uvloop
 
-    from streamproc.kafka.topics import INPUTS
-    from streamproc.sources.messages import decode_events
-    from streamproc.sources.topics import topic_decoder
     from streamproc.worker.decoding import Input
     from streamproc.worker.job import Job
     from streamproc.worker.worker import Worker
 
-    inputs = {services.topic(role): Input(framed(decode_events), "earliest") for role in INPUTS}
-    for topic, start in {source.topic: source.start for source in sources}.items():
-        inputs[topic] = Input(framed(topic_decoder([source for source in sources if source.topic == topic])), start)
+    inputs = {topic: Input(*reader) for topic, reader in readers.items()}
     logging.basicConfig(format="%(asctime)s streamproc: %(message)s", level=logging.ERROR)
     logging.getLogger("streamproc").setLevel(logging.INFO)
     listen = (monitoring.host, monitoring.port) if monitoring.port else None

@@ -51,8 +51,13 @@ class Decoded(NamedTuple):
     refusals: list[Refusal]
 
 
-def decode(messages: Sequence[bytes | None], now: int, timezone: tzinfo | None = None) -> Decoded:
-    """Decode messages that each hold an event or an array of events. `now` is the machine's time."""
+def decode(
+    messages: Sequence[bytes | None], now: int, timezone: tzinfo | None = None, *, wholly: bool = False
+) -> Decoded:
+    """Decode messages that each hold a standard event or an array of them. `now` is the machine's time.
+
+    `wholly` is for a caller that reads a message again if any of it is bad: an array then gets one refusal at most.
+    """
     objects, failed = decode_each(_decode_event, _within_limit(messages))
     refusals: list[Refusal] = []
     raws: Sequence[Any] = messages
@@ -61,6 +66,8 @@ def decode(messages: Sequence[bytes | None], now: int, timezone: tzinfo | None =
         places = np.delete(places, failed)
         in_arrays = []
         for place, raw in split_messages(((place, messages[place]) for place in failed), refusals):
+            if wholly and refusals and refusals[-1].message == place:
+                continue
             if event := attempt(_decode_event, place, raw, refusals):
                 objects.append(event)
                 in_arrays.append((place, raw))
@@ -68,7 +75,8 @@ def decode(messages: Sequence[bytes | None], now: int, timezone: tzinfo | None =
         places = np.append(places, np.array([place for place, _ in in_arrays], np.int64))
     events, faults = tabulate(objects, now, timezone)
     if faults:
-        refusals += [refusal(int(places[at]), reason, raws[at]) for at, reason in faults.items()]
+        told = {int(places[at]): at for at in faults}.values() if wholly else faults
+        refusals += [refusal(int(places[at]), faults[at], raws[at]) for at in told]
         places = np.delete(places, list(faults))
     return join_decoded([Decoded(events, places, refusals)]) if failed or faults else Decoded(events, places, [])
 

@@ -11,6 +11,7 @@ from streamproc.events.times import EPOCH_UNITS, NEVER, iso_text
 from streamproc.events.types import MAX_MESSAGE_BYTES
 
 _LEAST_MICROSECONDS = EPOCH_UNITS[-1][0]
+_LONGEST_HEADLINE = 1000  # more than is ever kept of one
 
 _encode = msgspec.json.Encoder().encode
 
@@ -36,6 +37,8 @@ def encode(events: Events) -> tuple[list[bytes | None], list[bytes]]:
 
 def _fitted(event: Any) -> bytes:
     """A post whose text was near the limit in a table may pass it as JSON. It loses the end of its text."""
+    if getattr(event, "headline", None):
+        event.headline = event.headline[:_LONGEST_HEADLINE]
     while (excess := len(message := _encode(event)) - MAX_MESSAGE_BYTES) > 0:
         event.text = event.text[: -(excess // 6 + 1)]  # no character takes more than 6 bytes
     return message

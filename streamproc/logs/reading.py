@@ -13,6 +13,7 @@ from streamproc.events.decode import Refusal
 from streamproc.events.records import Rejection
 from streamproc.events.table import Events
 from streamproc.events.times import wall_clock
+from streamproc.logs.bursts import Bursts
 from streamproc.logs.formats import read_source
 from streamproc.logs.progress import progress
 from streamproc.logs.sorting import Sorter
@@ -83,12 +84,15 @@ class Log(ReadCounts):
     def __init__(self, show_progress: bool) -> None:
         super().__init__()
         self.sorter = Sorter()
+        self.bursts = Bursts(0)  # of the events given out so far
         self._show_progress = show_progress
 
     def __iter__(self) -> Iterator[Events]:
+        self.bursts = Bursts(self.accepted)
         try:
             with progress("events", self.accepted, "", shown=self._show_progress) as advance:
                 for events in self.sorter.batches():
+                    self.bursts.add(events)
                     yield events
                     advance(len(events.rows))
         finally:

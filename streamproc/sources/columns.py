@@ -51,6 +51,7 @@ _USUAL = {
 }
 _BANNED = ("banned", "isbanned")
 _PUBLISHED = ("postedat", "posted", "publishedat", "published", "publishedon", "publishdate", "publicationdate")
+_KNOWN = {*FIELDS, *" ".join(tier for tiers in _USUAL.values() for tier in tiers).split()}
 WHERE, HIDE_WHEN = "where", "hide_when"  # these have their columns in a plan, as fields do
 
 
@@ -86,8 +87,14 @@ def plain_name(name: str) -> str:
 
 def count_known(names: Sequence[str], source: Source) -> int:
     """How many different names here are usual or mapped: a header has several, and a title or a row few."""
-    known = {*FIELDS, *" ".join(tier for tiers in _USUAL.values() for tier in tiers).split()}
-    return len(set(map(plain_name, names)) & (known | set(map(plain_name, source.map.values()))))
+    return len(set(map(plain_name, names)) & (_KNOWN | set(map(plain_name, source.map.values()))))
+
+
+def telling_names(source: Source) -> set[str]:
+    """The plain names that can bear on this source's plans."""
+    named = [column for _, column, _ in source.named_columns()]
+    parts = [part for column in named for part in re.split(r"[.+]", column)]
+    return {*map(plain_name, (*_KNOWN, *_BANNED, *_PUBLISHED, *named, *parts))}
 
 
 def known_columns(names: Sequence[str], source: Source) -> dict[str, tuple[str, ...]]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from functools import cached_property, lru_cache
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from streamproc.sources.objects import ObjectReader
 
 _SAMPLE = 200
+_PART_BYTES = 2 << 20
+_MOST_REFUSALS = 1000
 _BRACE = ord("{")
 
 
@@ -34,6 +37,26 @@ def _unmapped(timezone: tzinfo | None) -> "MessageReader":
 
 def _is_blank(message: bytes | None) -> bool:
     return message is None or not message.strip()
+
+
+def _parts(placed: list[tuple[int, bytes | None]]) -> list[list[tuple[int, bytes | None]]]:
+    """Python's objects can take thirty times the room of their JSON, so only so much is decoded at once."""
+    sizes = np.array([len(message or b"") for _, message in placed], np.int64)
+    starts = np.unique(sizes.cumsum() // _PART_BYTES, return_index=True)[1].tolist()
+    return [placed[start:end] for start, end in pairwise([*starts, len(placed)])]
+
+
+def _condensed(decoded: Decoded, from_file: bool) -> Decoded:
+    """One message must not flood the rejected topic, so beyond a limit its refusals share one."""
+    if from_file or len(decoded.refusals) <= _MOST_REFUSALS:
+        return decoded
+    refusals = []
+    for _, group in groupby(decoded.refusals, lambda bad: bad.message):
+        own = list(group)
+        if len(own) > _MOST_REFUSALS:
+            own = [own[0]._replace(reason=f"{len(own):,} events of the array are bad. The first: {own[0].reason}")]
+        refusals += own
+    return decoded._replace(refusals=refusals)
 
 
 class MessageReader:
@@ -64,7 +87,7 @@ class MessageReader:
         # The mapping reads standard events as the fast decoder does, so this sample decides only the speed.
         if messages and not (self._source.plain and any(map(is_standard, messages[:: len(messages) // 8 + 1]))):
             return self._mapped(messages, range(len(messages)), now)
-        events, places, refusals = decode(messages, now, self._source.timezone)
+        events, places, refusals = decode(messages, now, self._source.timezone, wholly=True)
         if len(places) and not self.standard:
             self.standard = True
             self._note_keys([messages[at] for at in places[:: len(places) // _SAMPLE + 1].tolist()])
@@ -81,7 +104,8 @@ class MessageReader:
     def _mapped(self, messages: Sequence[bytes | None], places: Sequence[int], now: int) -> Decoded:
         is_empty = self._is_empty
         placed = [(at, raw) for at in places if ((raw := messages[at]) and raw[0] == _BRACE) or not is_empty(raw)]
-        decoded = self._objects.decode(placed, now) if placed else join_decoded([])
+        parts = [_condensed(self._objects.decode(part, now), self._learns) for part in _parts(placed)]
+        decoded = parts[0] if len(parts) == 1 else join_decoded(parts)
         if decoded.refusals and self._learns and self._objects.has_changes:  # a dump of a topic has its tombstones
             return decoded._replace(refusals=[bad for bad in decoded.refusals if bad.raw.strip() != "null"])
         return decoded

@@ -69,8 +69,8 @@ class ObjectReader:
             if change := unwrapped_change(row, known=bool(self._source.hide_when or (types and types.is_captured))):
                 changes[at] = change
                 continue
-            kind = row.get("type")
-            indices, rows = shapes[tuple(row), kind if kind in TYPES else None, types and bytes(schemas[at])]
+            keys, kind = self.shapes.reduced(tuple(row), len(shapes)), row.get("type")
+            indices, rows = shapes[keys, kind if kind in TYPES else None, types and bytes(schemas[at])]
             indices.append(at)
             rows.append(row)
         plans: dict[Any, tuple[list[int], list[Row]]] = defaultdict(lambda: ([], []))
@@ -99,10 +99,14 @@ class ObjectReader:
         positions = self._order.positions(changes, batch.now)
         shapes: list[Any] = [tuple(change.after or change.before or ()) for change in changes]
         if shapes.count(shapes[0]) == len(shapes) and schemas.count(schemas[0]) == len(schemas):
-            return [self._decode_alike(batch, shapes[0], bytes(schemas[0]), indices, changes, positions)]
+            return [
+                self._decode_alike(
+                    batch, self.shapes.reduced(shapes[0], 0), bytes(schemas[0]), indices, changes, positions
+                )
+            ]
         groups: dict[tuple[Any, bytes], list[int]] = defaultdict(list)
         for member, (at, keys) in enumerate(zip(indices, shapes, strict=True)):
-            groups[keys, bytes(schemas[at])].append(member)
+            groups[self.shapes.reduced(keys, len(groups)), bytes(schemas[at])].append(member)
         return [
             self._decode_alike(batch, *shape, *([held[m] for m in members] for held in (indices, changes, positions)))
             for shape, members in groups.items()
@@ -112,7 +116,7 @@ class ObjectReader:
         """Decode changes whose rows have the same keys and types, given as their indices, records and positions."""
         indices, changes, positions = alike
         first, types = [changes[0].after or changes[0].before or {}], row_types(schema)
-        plan = self.shapes.plan(keys, None, True) if keys else Plan((), None, False)
+        plan = self.shapes.plan(keys, None, True) if first[0] else Plan((), None, False)
         if isinstance(plan, str):
             self.shapes.note(first, None)
             batch.refuse(indices, plan)

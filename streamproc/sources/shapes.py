@@ -5,13 +5,14 @@ from typing import Any
 
 from streamproc.errors import UsageError
 from streamproc.events.decode import attempt
-from streamproc.sources.columns import Plan, make_plan, no_such_column, required_fields
+from streamproc.sources.columns import Plan, make_plan, no_such_column, plain_name, required_fields, telling_names
 from streamproc.sources.debezium import Row
 from streamproc.sources.records import decode_object, find, paths_in, within_row
 from streamproc.sources.source import FIELDS, TYPES, Findings, Source
 
 _DEEPEST_SHOWN = 4
 _SAMPLE = 200
+_MOST_SHAPES, _MOST_KEYS = 64, 200
 
 
 class Shapes:
@@ -19,10 +20,17 @@ class Shapes:
 
     def __init__(self, source: Source, findings: Findings) -> None:
         self._source, self._findings = source, findings
+        self._telling = telling_names(source)
         self.plan = lru_cache(maxsize=256)(self._make_plan)
         # Columns that no object has had a value for.
         self._unseen = {column: flag for flag, column, field in source.named_columns() if field not in source.shared}
         self._sample: list[Row] = []
+
+    def reduced(self, keys: tuple[str, ...], shapes: int) -> tuple[str, ...]:
+        """The keys, after so many other shapes in a batch. Keys that are data, not names, would each cost a plan."""
+        if shapes < _MOST_SHAPES and len(keys) < _MOST_KEYS:
+            return keys
+        return tuple(key for key in keys if plain_name(key) in self._telling)
 
     def require_mapped_columns(self) -> None:
         """Raise UsageError if objects were read and none had some column that the source names."""

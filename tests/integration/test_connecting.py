@@ -1,10 +1,16 @@
 """Sentinel, Cluster, passwords, TLS and SASL. No secret may be shown, right or wrong."""
 
+import asyncio
+import json
 from urllib.parse import quote
 
 import pytest
+import redis.asyncio
 
+from benchmarks.formats import EVENT, avro
 from deploy.local import Certificates, Cluster, Kafka, Redis, Sentinel, free_port
+from deploy.local.stand_ins import schema_registry
+from streamproc.store.connection import connect_redis
 from tests.integration.results import by_item, closed, simulated
 
 LOG = closed(simulated())
@@ -61,6 +67,37 @@ def test_redis_on_a_unix_socket(deploy, tmp_path_factory):
         site = deploy(redis=f"unix://:s3cret@{folder}/socket?db=2")
         site.start()
         assert list(redis.call("INFO", "keyspace")) == ["db2"]
+
+
+def test_a_redis_that_does_not_name_its_eviction_policy_is_used(site, monkeypatch):
+    async def info(client, section):
+        return {key: value for key, value in (await usual(client, section)).items() if "maxmemory" not in key}
+
+    async def check():
+        async with connect_redis(site.services) as connection:
+            await connection.require_safe()
+            return await connection.redis.info("memory")
+
+    usual = redis.asyncio.Redis.info
+    monkeypatch.setattr(redis.asyncio.Redis, "info", info)
+    assert "maxmemory_policy" not in asyncio.run(check())
+
+
+def test_a_refusal_by_redis_is_given_in_its_words(deploy, redis_server):
+    assert "refused (DB index is out of range)" in deploy(redis=f"redis://{redis_server.address}/99").refusal("run")
+
+
+def test_avro_waits_for_its_registry_and_loses_nothing(deploy):
+    schema, answers = {"schema": json.dumps(EVENT)}, {"/schemas/ids/1": {"error_code": 50001, "message": "Store down"}}
+    events = [{field["name"]: event.get(field["name"]) for field in EVENT["fields"]} for event in LOG]
+    with schema_registry(answers) as url:
+        site = deploy(schema_registry=url)
+        worker = site.start()
+        site.produce(map(avro(1), events))
+        site.wait(lambda: "Store down" in worker.log, "the worker to notice")
+        answers["/schemas/ids/1"] = schema
+        site.results().assert_same(site.replay(events))
+        assert " 0 rejected" in site.run("run", "--check").stdout
 
 
 def test_a_redis_user_needs_only_the_documented_rights(deploy, tmp_path):

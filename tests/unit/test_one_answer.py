@@ -50,6 +50,12 @@ def test_every_way_in_agrees(tmp_path, event, neighbour):
         assert not worker
 
 
+def test_keys_that_are_data_change_no_answer():
+    events = [OWN | {f"note {number}": 1} for number in range(300)] + [OWN | dict.fromkeys(map(str, range(5000)), 1)]
+    found = decode_events([json.dumps(event).encode() for event in events], wall_clock()).events
+    assert list(found.objects()) == list(decode_events([json.dumps(OWN).encode()], wall_clock()).events.objects()) * 301
+
+
 def test_a_change_that_gives_two_events_or_none_is_sent_at_most_once():
     changes = [{"op": "u", "before": OWN | {"post_id": item}, "after": OWN, "ts_ms": T * 1000} for item in "hi"]
     messages = [json.dumps(change).encode() for change in changes]
@@ -65,7 +71,7 @@ def test_an_array_has_a_limit_in_a_message_and_none_as_a_file(tmp_path):
     assert read_logs([tmp_path / "a.json"]).accepted == MAX_ARRAY_EVENTS + 1
 
 
-@pytest.mark.parametrize("scrap", [0, {}, [], "a"], ids=str)
+@pytest.mark.parametrize("scrap", [0, {}, [], "a", {"type": "vote", "x": 1}], ids=str)
 def test_many_scraps_share_one_rejection_and_harm_no_event_among_them(scrap):
     array = json.dumps([*[scrap] * 10_000, VOTE, *[scrap] * 10_000]).encode()
     events, _, refusals = decode_events([array], wall_clock())

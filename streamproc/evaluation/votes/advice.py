@@ -12,6 +12,7 @@ from streamproc.evaluation.uncertainty import ENOUGH_ITEMS
 from streamproc.evaluation.votes.ballots import pareto_threshold
 from streamproc.evaluation.votes.grades import Errors, errors, graded_items
 from streamproc.events.times import HOUR, SECOND
+from streamproc.logs.bursts import REMEDY, Bursts
 from streamproc.logs.horizon import IN_TIME, best_horizon, votes_within
 from streamproc.settings import Rules
 from streamproc.settings.values import duration_text
@@ -50,7 +51,9 @@ class Advice(Struct):
     votes_within: dict[str, float]  # the share of votes cast within each horizon
 
 
-def advise(run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory, span: int) -> Advice:
+def advise(
+    run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory, span: int, bursts: Bursts | None = None
+) -> Advice:
     """Try other settings. `run` replays the log, which lasts `span`. `every` is the run with n = 1: all voted items."""
     trials = []
     for n in sorted({*_EARLY_VOTES, rules.early_votes}):
@@ -66,7 +69,10 @@ def advise(run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory
     within = dict(sorted(within.items()))
     early_votes = _early_votes(trials, rules)
     min_votes = _min_votes(every, int(early_votes.recommended) if early_votes else rules.early_votes, rules)
-    chosen = [early_votes, min_votes, _horizon(within, every.counts.votes, rules)]
+    horizon = _horizon(within, every.counts.votes, rules)
+    if horizon and best_horizon(within) > rules.horizon and bursts and bursts.explain_late_votes(rules.horizon):
+        horizon.recommended, horizon.reason = horizon.current, f"late votes come in bursts, weeks apart. {REMEDY}"
+    chosen = [early_votes, min_votes, horizon]
     return Advice(
         [each for each in chosen if each], trials, {duration_text(horizon): share for horizon, share in within.items()}
     )
@@ -79,12 +85,20 @@ def _early_votes(trials: list[Trial], rules: Rules) -> Recommendation | None:
         return None
     good = [trial for trial in fair if trial.forecast.misordered <= _GOOD_ENOUGH]
     best = good[0] if good else min(fair, key=lambda trial: trial.forecast.misordered)
-    reason = "the fewest votes that put four pairs in five in order" if good else "the most accurate of those tried"
+    if good:
+        reason = "the fewest votes that put four pairs in five in order"
+    elif (leader := min(trials, key=lambda trial: trial.forecast.misordered)) is best:
+        reason = "the most accurate of those tried"
+    else:
+        reason = (
+            f"the most accurate that can be graded fairly. {leader.early_votes} did better, but on only "
+            f"{leader.reached:.0%} of items, some graded on the votes that they were predicted from"
+        )
     return Recommendation(
         "--early-votes",
         str(rules.early_votes),
         str(best.early_votes),
-        f"{reason} ({best.forecast.misordered:.1%} misordered); {best.reached:.0%} of voted items get that many",
+        f"{best.forecast.misordered:.1%} misordered, and {best.reached:.0%} of voted items get that many: {reason}",
     )
 
 
