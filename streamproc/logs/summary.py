@@ -43,7 +43,7 @@ def _causes_of_lateness(counts: Counts, rules: Rules, bursts: Bursts | None) -> 
     horizon, past = duration_text(rules.horizon), sum(counts.late_ages)
     causes = {
         "went to items that had been deleted": counts.late_deleted,
-        "were dated long before their item, or long before the events around them. Check their times": counts.late_stray,
+        "were dated long before their item, or the events around them. Check their times": counts.late_stray,
         f"were votes that came after the horizon of {horizon}": past,
         f"were likes that came after the horizon of {duration_text(rules.like_horizon)}": (
             counts.late - counts.late_deleted - counts.late_stray - past

@@ -42,6 +42,7 @@ def row_of(event):
             "id": event["item"],
             "creator_id": event["author"],
             "community": event["venue"],
+            "category": event.get("category"),
             "published": event["ts"],
         }
     return {"post_id": event["item"], "person_id": event["user"], "score": event["value"], "published": event["ts"]}
