@@ -24,7 +24,7 @@ def client(site):
 def test_threads_and_coroutines_share_a_client_and_each_hears_of_its_own_bad_events(site, client, vote):
     def send(number):
         with pytest.raises(RejectedError) as caught:
-            client.send([*[vote(str(number))] * (number % 3), vote(value="up")])
+            client.send([*[vote(str(number))] * (number % 3), vote(value="sideways")])
         return caught.value.accepted, list(caught.value.reasons)
 
     with ThreadPoolExecutor(8) as pool:
