@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     files.add_argument("--out", metavar="FILE", help="predictions, outcomes and withdrawals")
     files.add_argument("--profiles", metavar="FILE", help="voter profiles")
     files.add_argument("--rankings", metavar="FILE", help="the lists as they stand at the last event")
+    files.add_argument("--scores", metavar="FILE", help="every open item's score at the last event")
     files.add_argument("--rejected", metavar="FILE", help="bad events, with their reasons and lines")
     parser.add_argument("--finish", action="store_true", help="at the end, settle the items that are still open")
     add_settings(parser, Rules)
@@ -37,7 +38,7 @@ def run(arguments: Namespace) -> int:
     gc.freeze()
     gc.set_threshold(100_000)
     gc.enable()
-    outputs = Outputs(arguments.out, arguments.profiles, arguments.rankings, arguments.rejected)
+    outputs = Outputs(arguments.out, arguments.profiles, arguments.rankings, arguments.rejected, arguments.scores)
     if arguments.redis:
         from streamproc.store.history import begin_history
 

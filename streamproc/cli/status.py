@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
 def _lines(status: "Status") -> list[str]:
     time = None if status.stream_time is None else datetime.fromtimestamp(status.stream_time // 1000, UTC)
     shown = {"name": status.name, "kafka": "ok" if status.kafka == "ok" else "not ok", "redis": status.redis}
-    for name in ("workers", "lag", "events", "late", "rejected", "open_items", "voters"):
+    for name in ("workers", "lag", "events", "late", "rejected", "open_items", "undated", "voters"):
         count = getattr(status, name)
         shown[name.replace("_", " ")] = "unknown" if count is None else f"{count:,}"
     shown["stream time"] = f"{time:%Y-%m-%d %H:%M:%S} UTC" if time else "not started"

@@ -51,8 +51,6 @@ def set_value(contest: Record, ballot: Record, value: int, ts: int) -> None:
     """Change a ballot, and the contest's tally with it."""
     if ballot.credits != contest.credits:
         ballot.before, ballot.credits = ballot.value, contest.credits
-    if value != ballot.value:  # the tally may come back to the one scored, from other voters
-        contest.scored_up = -1
     contest.up += (value > 0) - (ballot.value > 0)
     contest.down += (value < 0) - (ballot.value < 0)
     if value:

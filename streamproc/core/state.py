@@ -42,7 +42,10 @@ SETUP = row_type(
     [("horizons", "i8", 2), ("secret", "u8", 2)],
 )
 PROGRESS = row_type(
-    fields(i8="now entry", b1="votes_seen dating_changed"),  # `entry` is the journal's position
+    fields(i8="now entry", b1="votes_seen dating_changed"),
+    fields(
+        b1="lists_stale", i8="lists_expire"
+    ),  # whether a list may have changed, and when a rank window next ends  # `entry` is the journal's position
     fields(b1="likes_seen"),  # or a follow or check-in before any vote: they serve nothing else
     fields(i8="votes likes posts late late_deleted late_stray late_unposted opened predicted open_items"),
     fields(i8="undated undated_open"),  # predicted items with no time of publication: in all, and kept off lists now
@@ -74,9 +77,10 @@ STORED_CONTEST = fields(
     b1="credited_author credited_venue enrolled",  # `enrolled`: the post counts in the histories of likes
 )
 CONTEST = row_type(
-    fields(i8="block", i4="size ballots up down"),
+    fields(i8="block", i4="size ballots up down", b1="changed"),
     STORED_CONTEST,
-    fields(i4="scored_up scored_down", f8="score"),
+    # `changed`: it is among the `unscored`. `rescore_at`: when silence calls for a new score; 0 before its first.
+    fields(i8="rescore_at", f8="score"),
 )
 
 # `cast` is what the user chose, and `value` what counts: 0 if they are banned. `position` is in their database's log.
@@ -100,7 +104,14 @@ LISTING = row_type(fields(i8="key opened venue category", f8="score", u1="signal
 
 # Each signal adds its own fields to these two.
 USER = row_type(fields(i8="key forgotten trail", b1="named"))
-RECORD = row_type(fields(i8="key span venue_key category_key ts", i4="kind signal revision up down", b1="private"))
+RECORD = row_type(
+    fields(
+        i8="key span venue_key category_key ts opened",
+        i4="kind signal revision up down unlisted",
+        f8="rising",
+        b1="private",
+    )
+)
 
 
 class State(NamedTuple):
@@ -142,6 +153,9 @@ class State(NamedTuple):
 
     # Results for Python.
     records: Buffer  # the numbers of each prediction, outcome and withdrawal
+    scores: Buffer  # the same rows, for score records
+    unscored: Annotated[Buffer, "i4"]  # contests that have changed since their last score, oldest first
+    earlier: Annotated[Array, CONTEST]  # scratch space: a contest as it was a while ago
     new_items: Annotated[Buffer, NAMING]  # with the spans of their ids in the batch
     new_headlines: Annotated[Buffer, NAMING]
     retired: Annotated[Buffer, "i8"]  # the keys of items whose rows were freed

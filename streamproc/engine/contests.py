@@ -1,8 +1,8 @@
 """Reaching an item's contests, making room for them, and noting what changes."""
 
 from streamproc.core.ballots import SMALLEST_BLOCK, keep_ballots, note_ballot, set_value
-from streamproc.core.containers import extend, reserve
-from streamproc.core.state import LIKES, PREDICTED, SETTLED, VOTES, State
+from streamproc.core.containers import Buffer, extend, reserve
+from streamproc.core.state import LIKES, OPEN, PREDICTED, SETTLED, VOTES, State
 from streamproc.jit import Record, compiled
 from streamproc.likes.steps import like_step
 
@@ -41,10 +41,20 @@ def room_for_both(state: State, row: int) -> bool:
 
 
 @compiled
+def mark_changed(state: State, row: int, signal: int) -> None:
+    """Queue an open contest for a new score."""
+    contest = contest_of(state, row, signal)
+    if not contest.changed and contest.stage == OPEN and state.setup[0].shared:
+        contest.changed = True
+        state.unscored.rows[extend(state.unscored, 1)] = 2 * row + signal
+
+
+@compiled
 def note_contest(state: State, row: int, signal: int) -> None:
     """Mark a contest whose stored fields changed."""
     if state.setup[0].shared:
         state.changed_contests.rows[extend(state.changed_contests, 1)] = 2 * row + signal
+        mark_changed(state, row, signal)
 
 
 @compiled
@@ -52,18 +62,35 @@ def note_item(state: State, row: int) -> None:
     """Mark an item whose stored fields changed."""
     if state.setup[0].shared:
         state.changed_items.rows[extend(state.changed_items, 1)] = row
+        mark_changed(state, row, VOTES)
+        mark_changed(state, row, LIKES)
+
+
+@compiled
+def begin_row(rows: Buffer, item: Record, contest: Record, signal: int, kind: int, ts: int) -> Record:
+    """Add a row for a record or a score, with what the item and the contest say of themselves."""
+    made = rows.rows[extend(rows, 1)]
+    made.key, made.signal, made.kind, made.ts, made.opened, made.span = item.key, signal, kind, ts, item.opened, 0
+    made.venue_key, made.category_key, made.private = item.venue, item.category, item.private
+    made.revision, made.up, made.down = contest.revision, contest.up, contest.down
+    return made
 
 
 @compiled
 def new_record(state: State, item: Record, contest: Record, signal: int, kind: int, ts: int) -> Record:
-    """Begin a record about a contest."""
-    record = state.records.rows[extend(state.records, 1)]
-    record.key, record.venue_key, record.signal, record.kind, record.ts = item.key, item.venue, signal, kind, ts
-    record.revision, record.up, record.down, record.span = contest.revision, contest.up, contest.down, 0
-    record.category_key, record.private = item.category, item.private
+    """Begin a prediction, an outcome or a withdrawal."""
     if state.setup[0].keeps_ballots and signal == VOTES and kind in (PREDICTED, SETTLED):
         keep_ballots(state, contest)
-    return record
+    return begin_row(state.records, item, contest, signal, kind, ts)
+
+
+@compiled
+def has_scores(state: State, item: Record, signal: int) -> bool:
+    """Whether the item gets score records for this signal."""
+    progress = state.progress[0]
+    return bool(
+        (progress.votes_seen if signal == VOTES else progress.likes_seen) and item.named and not item.unconfirmed
+    )
 
 
 @compiled
@@ -73,5 +100,6 @@ def recount(state: State, row: int, signal: int, ballot: Record, value: int, ts:
     before = contest.up
     set_value(contest, ballot, value, ballot.ts)
     note_ballot(state, item, signal, ballot)
+    mark_changed(state, row, signal)
     if signal == LIKES and contest.up != before:
         like_step(state, item, contest, before, ballot.key if ballot.voter else 0, ts)

@@ -7,7 +7,7 @@ from streamproc.core.erasure import is_forgotten
 from streamproc.core.keys import key_of, subkey, twin
 from streamproc.core.state import LATE_AGES, OPEN, SEVERAL, VOTES, State
 from streamproc.engine.bans import extend_trail, is_void
-from streamproc.engine.contests import contest_of, note_contest, room_for, room_for_both
+from streamproc.engine.contests import contest_of, mark_changed, note_contest, room_for, room_for_both
 from streamproc.engine.describing import describe_item, take_posted
 from streamproc.engine.items import may_open_afresh, name_item, open_afresh, open_item, retire
 from streamproc.engine.revising import after_like, after_vote
@@ -64,6 +64,7 @@ def _count_ballot(
         contest, ballot, 0 if is_void(state, item.key, user, ts, deadline(state, item, signal)) else event.value, ts
     )
     note_ballot(state, item, signal, ballot)
+    mark_changed(state, row, signal)
     voter_record = state.voters.rows[ballot.voter]
     if signal == VOTES and not voter_record.named and not is_forgotten(voter_record, ts):
         _name_voter(state, voter_record, events.strings, event)

@@ -8,22 +8,28 @@ import numpy as np
 from streamproc.core.containers import USED
 from streamproc.core.keys import SECRET_BYTES, twin
 from streamproc.core.memory import Memory
-from streamproc.core.state import SIGNALS, VOTES
+from streamproc.core.state import LISTING, SIGNALS, VOTES
 from streamproc.engine import changes, restoring
 from streamproc.engine.changes import Arrays, Changes, Notes
-from streamproc.engine.lists import Listed, best, listed, ranking
+from streamproc.engine.lists import Listed, ListName, best, changed_lists, find_contenders, listed, ranking
 from streamproc.engine.loop import KEYED, apply_events, key_events
 from streamproc.engine.records import drop_names, names_of, take_names, take_records
+from streamproc.engine.score_records import take_scores
+from streamproc.engine.scoring import queue_due, score_changed
 from streamproc.engine.state import new_state
+from streamproc.engine.users import user_of
 from streamproc.engine.visibility import dates_its_items
-from streamproc.events.records import ItemRecord, Profile, Ranking
+from streamproc.events.records import ItemRecord, Profile, Ranking, Score, User
 from streamproc.events.table import Events, concatenate
 from streamproc.events.times import NEVER
 from streamproc.jit import Array
+from streamproc.jit.references import release_references
 from streamproc.likes.learn import compile_likes, take_steps
 from streamproc.likes.records import Posted, posted_of
 from streamproc.settings import Rules
 from streamproc.votes.records import profiles_of, spread_of
+
+_SCORES_AT_ONCE = 1 << 16
 
 
 class Counts(NamedTuple):
@@ -61,6 +67,9 @@ class Engine:
         self._memory = Memory(new_state(rules, secret, shards))
         self._progress = self._memory.state.progress[0]
         self._on_posts: Callable[[Posted], None] | None = None
+        self.version = 0  # that of the last score record. Raise it to keep above another engine's
+        self._ended: list[Score] = []
+        self._contenders = np.empty(0, LISTING)  # when the lists were last taken
 
     @property
     def now(self) -> int:
@@ -92,18 +101,30 @@ class Engine:
             if self._on_posts:
                 self._on_posts(posted_of(memory, events, posts, features))
         records = take_records(memory, self.rules)
+        if memory.state.scores.sizes[USED]:
+            self._ended += self._take_scores()
         drop_names(memory)
         return records
 
     def listed(self) -> list[Listed]:
         """Every item that may be on a list now."""
-        return listed(self._memory, self.rules.top)
+        return listed(self._memory, find_contenders(self._memory, self.rules.top))
 
     def rankings(self) -> list[Ranking]:
         """The lists that have any items, as they stand: votes first, and the site's before the others."""
         lists = best(self.listed(), self.rules.top)
         order = sorted(lists, key=lambda name: (name[0] != SIGNALS[VOTES], name[1] or "", name[2] or ""))
         return [ranking(name, lists[name], self.now, self.rules) for name in order]
+
+    def scores(self) -> Iterator[Score]:
+        """The current score of every open item."""
+        self._memory.run(queue_due, True)
+        while self.count_unscored():
+            yield from self.score_changed(_SCORES_AT_ONCE)
+
+    def user(self, name: str) -> User | None:
+        """What has been learned of one user."""
+        return user_of(self._memory, name)
 
     def profiles(self, names: dict[int, str] | None = None) -> Iterator[Profile]:
         """The profile of each voter with evidence. An engine that has handed over its voters' ids needs `names`."""
@@ -177,6 +198,43 @@ class Engine:
         items = self._memory.state.items.rows[: self._memory.state.items.sizes[USED]]
         return int(items["entry"].min(where=items["key"] != 0, initial=self._progress["entry"]))
 
+    def queue_scores(self) -> None:
+        """Queue for a new score each open item that has had none from this engine, or has been silent for long."""
+        self._memory.run(queue_due, False)
+
+    def count_unscored(self) -> int:
+        """The length of the queue, to which a shared engine also adds each item that changes."""
+        return int(self._memory.state.unscored.sizes[USED])
+
+    def score_changed(self, most: int) -> list[Score]:
+        """The score records of the first so many in the queue."""
+        self._memory.run(score_changed, most, np.zeros(1, np.int64))
+        return self._take_scores()
+
+    def take_ended_scores(self) -> list[Score]:
+        """The last score records of the items that have ended since the last call."""
+        ended, self._ended = self._ended, []
+        return ended
+
+    def _take_scores(self) -> list[Score]:
+        scores = take_scores(self._memory, self.version + 1)
+        self.version += len(scores)
+        return scores
+
+    def lists_are_stale(self) -> bool:
+        """Whether an ending, a new score or the end of a rank window may have changed a list since they were made."""
+        return bool(self._progress["lists_stale"] or self._progress["lists_expire"] <= self._progress["now"])
+
+    def take_changed_lists(self) -> dict[ListName, list[Listed]]:
+        """The lists that may have changed since the last call, emptied ones too."""
+        before, self._contenders = self._contenders, find_contenders(self._memory, self.rules.top)
+        return changed_lists(self._memory, before, self._contenders, self.rules.top)
+
+    def close(self) -> None:
+        """Free the state now, whatever still refers to this engine. It cannot be used again."""
+        vars(self).clear()
+        release_references()
+
     def take_changes(self, *, everything: bool = False) -> Changes:
         """The changes since the last call, valid until the engine runs again; or all, from one that has run alone."""
         return (changes.take_everything if everything else changes.take_changes)(self._memory)
@@ -211,6 +269,8 @@ def compile_kernels(*, likes: bool = False) -> None:
     engine.finish()
     engine.listed()
     engine.spread()
+    engine.queue_scores()
+    engine.score_changed(0)
     engine.learn({"votes.lessons": memory.state.votes.lessons.rows[:0]})
     engine.learn({"dating_lessons": memory.state.dating_lessons.rows[:0]})
     memory.find("items", no_rows)

@@ -10,8 +10,17 @@ from streamproc.core.deadlines import deadline, drop_soonest, schedule, schedule
 from streamproc.core.keys import subkey, twin
 from streamproc.core.state import CLOSED, EXPIRED, LIKES, OPEN, SETTLED, SEVERAL, UNUSED, VOTES, State
 from streamproc.engine.bans import note_restriction
-from streamproc.engine.contests import contest_of, new_record, note_contest, note_item, recount, room_for_both
-from streamproc.engine.visibility import is_hidden
+from streamproc.engine.contests import (
+    begin_row,
+    contest_of,
+    has_scores,
+    new_record,
+    note_contest,
+    note_item,
+    recount,
+    room_for_both,
+)
+from streamproc.engine.visibility import is_hidden, why_unlisted
 from streamproc.events.times import NEVER
 from streamproc.jit import Record, compiled
 from streamproc.likes.steps import item_step
@@ -96,6 +105,9 @@ def end_contest(state: State, row: int, signal: int, kind: int, ts: int) -> None
     item, contest = state.items.rows[row], contest_of(state, row, signal)
     if contest.revisions:
         new_record(state, item, contest, signal, kind, ts)
+    if state.setup[0].shared and has_scores(state, item, signal):
+        begin_row(state.scores, item, contest, signal, kind, ts).unlisted = why_unlisted(state, item)
+    state.progress[0].lists_stale |= contest.revisions != 0
     if signal == VOTES:
         teach_tally(state, item, contest, kind)
         for revision in range(contest.revision + 1 if contest.revisions else 0):

@@ -72,7 +72,9 @@ def restore_items(memory: Memory, journal: Iterable[tuple[int, Notes]]) -> None:
     if not len(items):
         return
     rows = memory.insert("items", items["key"])
-    memory.make_room({"contests": 2 * len(items) + 2, "due": 3 * len(items), "changed_contests": len(items)})
+    memory.make_room(
+        {"contests": 2 * len(items) + 2, "due": 3 * len(items), "changed_contests": len(items), "unscored": len(items)}
+    )
     state = memory.state
     copy_fields(items, state.items.rows, rows)
     state.items.rows["entry"][rows[::-1]] = np.concatenate(entries)[still_open][::-1]  # the earliest is written last
@@ -127,7 +129,7 @@ def reopen_contests(state: State, rows: Array) -> None:
         for signal in range(2):
             contest = contest_of(state, row, signal)
             if contest.stage == OPEN:
-                contest.up, contest.scored_up = contest.unnamed, -1
+                contest.up = contest.unnamed
                 schedule(state, item, signal)
         if state.progress[0].likes_seen:
             begin_contest(state, row, LIKES)

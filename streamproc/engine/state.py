@@ -12,6 +12,8 @@ from streamproc.settings import Rules
 from streamproc.settings.rules import LIKE_MODELS, MODELS
 from streamproc.votes import state as votes
 
+_RECORD = row_type(RECORD, votes.RECORD_FIELDS, likes.RECORD_FIELDS)
+
 
 def new_state(rules: Rules, secret: bytes, shards: int) -> State:
     """A state that has seen nothing, and owns every shard."""
@@ -31,5 +33,6 @@ def new_state(rules: Rules, secret: bytes, shards: int) -> State:
         votes=allocate(votes.VoteState, alarm),
         likes=allocate(likes.LikeState, alarm),
         voters=new_table(votes.VOTER, alarm),
-        records=new_buffer(row_type(RECORD, votes.RECORD_FIELDS, likes.RECORD_FIELDS), alarm),
+        records=new_buffer(_RECORD, alarm),
+        scores=new_buffer(_RECORD, alarm),
     )

@@ -3,7 +3,7 @@
 from streamproc.core.containers import USED, extend, find, reserve
 from streamproc.core.state import DATING_SAMPLE, LIKES, State
 from streamproc.engine.bans import is_banned
-from streamproc.engine.contests import contest_of, note_contest
+from streamproc.engine.contests import contest_of, mark_changed, note_contest
 from streamproc.events.times import NEVER
 from streamproc.jit import Array, Record, compiled, kernel
 
@@ -41,10 +41,11 @@ def has_enough(state: State, contest: Record, signal: int) -> bool:
 
 @compiled
 def start_windows(state: State, row: int, ts: int) -> None:
-    """Start the rank window of each contest that can be listed for the first time, because of an event at `ts`."""
+    """After an event at `ts` that may show or hide the item, start the window of a contest that can first be listed."""
     item = state.items.rows[row]
     for signal in range(2):
         contest = contest_of(state, row, signal)
+        mark_changed(state, row, signal)
         if not contest.listed_from and has_enough(state, contest, signal) and why_unlisted(state, item) == SHOWN:
             # A live worker's stream time trails its events, by any amount just after it has started.
             contest.listed_from = max(state.progress[0].now, contest.latest, item.opened, ts) or 1
@@ -78,7 +79,8 @@ def teach_dating(state: State, item: Record, is_new: bool) -> None:
 def review_undated(state: State) -> bool:
     """Once the site has begun or ceased to date its items, look again at each undated one. False asks for room."""
     if state.progress[0].dating_changed:
-        if not reserve(state.changed_contests, state.contests.sizes[USED]):
+        contests = state.contests.sizes[USED]
+        if not (reserve(state.changed_contests, contests) and reserve(state.unscored, contests)):
             return False
         for row in range(1, state.items.sizes[USED]):
             if state.items.rows[row].key and not state.items.rows[row].dated:

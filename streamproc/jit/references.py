@@ -88,3 +88,8 @@ def by_reference(bundle: Any) -> _Reference:
     if reference is None or reference.bundle is not bundle:
         reference = _latest[type(bundle)] = _Reference(bundle)
     return reference
+
+
+def release_references() -> None:
+    """Let go of the tuples that were last passed."""
+    _latest.clear()

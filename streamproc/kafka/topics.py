@@ -5,10 +5,17 @@ from streamproc.kafka.connection import Kafka
 
 INPUTS = ("votes", "likes", "activity")
 _LARGE = {"max.message.bytes": str(8 << 20)}  # so that a message over our limit is rejected with a reason
+# Only closed segments are compacted. Confluent Cloud takes no smaller segment, and no shorter lag.
+_COMPACTED = {
+    "cleanup.policy": "compact",
+    "segment.bytes": str(50 << 20),
+    "segment.ms": str(DAY // MILLISECOND),
+    "max.compaction.lag.ms": str(7 * DAY // MILLISECOND),
+}
 _TOPIC_CONFIGS = {
     "predictions": {"retention.ms": str(45 * DAY // MILLISECOND)},  # outlasts the default horizons
-    "scores": {"cleanup.policy": "compact,delete", "retention.ms": str(60 * DAY // MILLISECOND)},
-    "rankings": {"cleanup.policy": "compact", "segment.bytes": str(16 << 20), "min.cleanable.dirty.ratio": "0.1"},
+    "scores": _COMPACTED | {"cleanup.policy": "compact,delete", "retention.ms": str(60 * DAY // MILLISECOND)},
+    "rankings": _COMPACTED,
 }
 
 

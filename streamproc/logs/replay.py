@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from streamproc.engine import Engine
-from streamproc.events.records import ItemRecord, Profile, Ranking, Rejection
+from streamproc.events.records import ItemRecord, Profile, Ranking, Rejection, Score
 from streamproc.logs.output import open_records, require_distinct
 from streamproc.logs.reading import Log, read_logs
 from streamproc.logs.summary import summarise
@@ -20,6 +20,7 @@ class Outputs(NamedTuple):
     profiles: str | None = None
     rankings: str | None = None
     rejected: str | None = None
+    scores: str | None = None
 
 
 class _AllRejectedError(Exception):
@@ -39,6 +40,7 @@ def replay(
         suppress(_AllRejectedError),
         open_records(outputs.records, ItemRecord) as write,
         open_records(outputs.rankings, Ranking) as write_rankings,
+        open_records(outputs.scores, Score) as write_scores,
         open_records(outputs.profiles, Profile) as write_profiles,
     ):
         log = read_logs(sources, rules.timezone, reject if outputs.rejected else None, show_progress=True)
@@ -48,6 +50,8 @@ def replay(
             write(engine.apply(events))
         rankings = engine.rankings()
         write_rankings(rankings)
+        engine.version = engine.now  # so that a later replay's are higher, and a live worker's higher still
+        write_scores(engine.scores())
         if finish:
             write(engine.finish())
         if outputs.profiles:

@@ -59,6 +59,7 @@ class ShardState(msgspec.Struct, frozen=True, array_like=True):
     oldest: int = 0  # no earlier entry of the journal mentions one of its open items
     open_items: int = 0  # on its worker, and only in that worker's first shard
     at: int = 0  # the machine's time of the commit
+    version: int = 0  # of its worker's last score record
 
 
 _decode_shard = msgspec.json.Decoder(ShardState).decode

@@ -41,7 +41,6 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
     Raises HoleError if a new snapshot replaces the one being read.
     """
     learned, index, pieces = 0, 0, 1
-    (at_least,) = await read_fields(connection, "counts", ["lessons"])
     while index < pieces:
         with connection.asking():
             blob = await connection.redis.lindex(connection.key("snapshot"), index)
@@ -54,6 +53,14 @@ async def load_learned(connection: Connection, engine: Engine) -> int:
             raise HoleError
         await asyncio.to_thread(engine.restore_snapshot, piece)
         learned, index = position, index + 1
+    return await load_lessons(connection, engine, learned)
+
+
+async def load_lessons(connection: Connection, engine: Engine, learned: int) -> int:
+    """Give an engine the lessons after this position, and return that of the last. Raises HoleError if any are gone."""
+    (at_least,) = await read_fields(connection, "counts", ["lessons"])
+    if learned > int(at_least or 0):  # Redis has fallen back
+        raise HoleError
     async for page in _pages(connection, "lessons", position_id(learned + 1)):
         if page[-1][0] != learned + len(page):
             raise HoleError

@@ -25,6 +25,7 @@ from streamproc.worker.pacing import entry_of, paced
 from streamproc.worker.pool import LogEntry, Run, merge
 from streamproc.worker.publisher import Outgoing, Publisher
 from streamproc.worker.ranker import Ranker
+from streamproc.worker.scores import ScoreRounds
 from streamproc.worker.scoring import Scorer
 from streamproc.worker.upkeep import Upkeep
 
@@ -48,7 +49,7 @@ class Assignment:
         )
         self._has_peers = len(scorer.shards) < SHARDS
         self._clock = StreamClock(session.surveys, scorer.engine.now)
-        self._snapshots = Snapshots()
+        self._snapshots, self._rounds = Snapshots(), ScoreRounds(scorer.engine)
         self.publisher = Publisher(session.kafka, session.agents)
         self.ranker = Ranker(session.kafka, session.connection, scorer)
         self._upkeep = Upkeep(scorer, leads=self.ranker.leads)
@@ -69,7 +70,7 @@ class Assignment:
                 await self._wait()
 
     def _has_work(self) -> bool:
-        if self._scorer.changed or self.ranker.changed or self._snapshots.writing:
+        if self._scorer.changed or self.ranker.changed or self._snapshots.writing or self._rounds.left:
             return True
         return self._may_read() and (any(map(self._wants, self._fetcher.ready)) or bool(self._entry(merge([]))))
 
@@ -86,8 +87,9 @@ class Assignment:
         await self._cycle(reading=False)
 
     async def _wait(self) -> None:
+        pauses = self._rounds.pause(), self.ranker.pause(self._count("lists")) if self._may_rank() else None
         with suppress(TimeoutError):
-            async with asyncio.timeout(self.ranker.pause(self._count("lists")) if self._may_rank() else None):
+            async with asyncio.timeout(min((pause for pause in pauses if pause is not None), default=None)):
                 while self._has_peers and not self._session.wake.is_set():
                     await asyncio.sleep(_PEER_POLL_SECONDS)
                     watched = "news" if self.ranker.leads else "log"  # the leader waits for the others to keep up
@@ -114,7 +116,10 @@ class Assignment:
             entry = scorer.keep_if_waiting(entry)
 
         commit = Commit(entry=entry.packed() if entry else b"")
-        outgoing, scorer.records = Outgoing.of(scorer.records, taken.rejections), []
+        outgoing = Outgoing.of(scorer.records, taken.rejections, scorer.ended)
+        scorer.records, scorer.ended = [], []
+        scorer.raise_version()
+        scores = self._rounds.take(scorer.counts.open_items, backlog=self._backlog) if self._reply else []
         is_news = bool(entry or scorer.changed or self.ranker.changed)
         state, late = scorer.add_to(commit)
         lists = self.ranker.add_to(commit)
@@ -126,8 +131,8 @@ class Assignment:
         self._upkeep.committed(reply, state, after[0])
         self._take_reply(reply, state)
 
-        if commit.records:
-            await self.publisher.send(reply.outbox_field, outgoing)
+        if commit.records or scores:
+            await self.publisher.send(reply.outbox_field if commit.records else None, outgoing.with_scores(scores))
         self._fetcher.fetch_on()
         if lists:
             await self._rank(session.agents.publish_lists, session.kafka, lists)
@@ -164,11 +169,12 @@ class Assignment:
         metrics.events.inc(len(taken.run.merge_times) + len(taken.rejections))
         metrics.rejected.inc(len(taken.rejections))
         metrics.late.inc(late)
-        metrics.records.inc(len(outgoing.keys))
+        metrics.records.inc(outgoing.records.count(b"\n"))
         metrics.lag_events.set(lag)
         behind = self._session.surveys.last.wall - self._scorer.engine.now
         metrics.lag_seconds.set(behind / SECOND if lag and behind < NEVER else 0)
         metrics.open_items.set(counts.open_items)
+        metrics.undated.set(counts.undated_open)
         metrics.voters.set(counts.profiled)
 
     async def _rank(self, stage: Stage, *request: object) -> None:

@@ -20,6 +20,9 @@ class Metrics(Monitor):
         self.lag_events = gauge("lag_events", "Messages in this worker's partitions that it has not committed")
         self.lag_seconds = gauge("lag_seconds", "The machine's time less stream time, while there is a backlog")
         self.open_items = gauge("open_items", "Open items in this worker's shards")
+        self.undated = gauge(
+            "undated_items", "Predicted items in its shards, unlisted for having no time of publication"
+        )
         self.voters = gauge("voters", "Voters with a profile, on the whole site")
         self.shards = gauge("shards", "Shards that this worker owns")
         self.commit_seconds = Histogram(

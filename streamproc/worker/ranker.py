@@ -71,7 +71,7 @@ class Ranker:
         self._kafka, self._connection, self._scorer = kafka, connection, scorer
         self.leads = 0 in scorer.shards
         self._others = [shard for shard in range(SHARDS) if shard not in scorer.shards]
-        self._made_at: tuple[int, int] | None = None  # the scorer's steps, and the version of the others' lists
+        self._made_from: int | None = None  # the version of the others' lists
         self._due = 0.0
         self._stored: dict[int, bytes] = {}
         self._to_store: dict[int, bytes] = {}
@@ -90,7 +90,8 @@ class Ranker:
 
     def pause(self, version: int) -> float | None:
         """Seconds until the lists should be made again, or None if nothing has changed."""
-        if self._made_at == (self._scorer.steps, version * self.leads) or (self.leads and self._published is None):
+        is_current = self._made_from == version * self.leads and not self._scorer.engine.lists_are_stale()
+        if is_current or (self.leads and self._published is None):
             return None
         return max(self._due - time.monotonic(), 0)
 
@@ -98,13 +99,19 @@ class Ranker:
         """Make the lists, with rests in which predictions can pass."""
         stored = await read_fields(self._connection, "best", self._others) if self.leads else []
         began, engine, work = time.monotonic(), self._scorer.engine, _Work(rests=not backlog)
-        self._made_at, now = (self._scorer.steps, version * self.leads), max(self._scorer.reached, 0)
-        if None not in stored:
+        is_first, now = self._made_from is None, max(self._scorer.reached, 0)
+        self._made_from = version * self.leads
+        if not self._others:
+            unknown: dict[ListName, list[Listed]] = {name: [] for name in self._published or ()} if is_first else {}
+            await self._compare(unknown | engine.take_changed_lists(), now, work)
+        else:
             listed = engine.listed()
             await work.rest()
-            lists = best(chain(listed, *map(_decode_best, stored)), engine.rules.top)
-            await work.rest()
-            await self._compare(lists, now, work) if self.leads else self._store(lists)
+            if None not in stored:
+                lists = best(chain(listed, *map(_decode_best, stored)), engine.rules.top)
+                await work.rest()
+                emptied: dict[ListName, list[Listed]] = {name: [] for name in self._published or ()}
+                await self._compare(emptied | lists, now, work) if self.leads else self._store(lists)
         self._due = began + max(_LEAST_PAUSE_SECONDS, work.spent() / (_SHARE_WITH_BACKLOG if backlog else _SHARE))
 
     def _store(self, lists: dict[ListName, list[Listed]]) -> None:
@@ -116,14 +123,15 @@ class Ranker:
         self._stored = packed
 
     async def _compare(self, lists: dict[ListName, list[Listed]], now: int, work: _Work) -> None:
-        published, messages = self._published or {}, {}
-        for name in lists.keys() | published.keys():
-            if lists.get(name, ()) != published.get(name, ()):
-                messages[orjson.dumps(name)] = _encode(
-                    ranking(name, lists.get(name, []), now, self._scorer.engine.rules)
-                )
+        """Queue those of these lists that differ from what the topic shows."""
+        published, messages = self._published if self._published is not None else {}, {}
+        for name, members in lists.items():
+            if members != published.get(name, []):
+                messages[orjson.dumps(name)] = _encode(ranking(name, members, now, self._scorer.engine.rules))
+                published[name] = members
+                if not members:
+                    del published[name]
                 await work.rest()
-        self._published = dict(lists)
         self._to_publish |= messages
 
     def add_to(self, commit: Commit) -> dict[bytes, bytes]:

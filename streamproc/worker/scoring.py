@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from streamproc.engine import Engine, StreamState, compile_kernels
-from streamproc.events.records import ItemRecord
+from streamproc.events.records import ItemRecord, Score
 from streamproc.events.times import NEVER, wall_clock
 from streamproc.events.types import CHECKIN, FOLLOW, LIKE
 from streamproc.settings import Rules
@@ -39,8 +39,9 @@ class Scorer:
         self.engine.share(StreamState(*(getattr(start, name) for name in StreamState._fields)), meta.history_end)
         self.counts = self.engine.counts()  # at the last commit
         self._tail, self._oldest = JournalTail(), min(held.oldest for held in stored.values())
-        self.steps = 0  # the entries applied
+        self.engine.version = max(held.version for held in stored.values())
         self.records: list[ItemRecord] = []
+        self.ended: list[Score] = []  # the last score records of items
         self.changed = False  # whether there is more to commit than the passing of time
         self.reached = start.now  # the time of the latest event applied, which stream time trails
         self._has_likes_models = False
@@ -75,8 +76,9 @@ class Scorer:
 
     async def apply(self, entries: Sequence[LogEntry]) -> None:
         """Apply the log's next entries."""
+        self.raise_version()
         for run, tick in entries:
-            self.cursor, self.steps = self.cursor + 1, self.steps + 1
+            self.cursor += 1
             self.engine.own(self._cursors < self.cursor)
             self.pool.add(self.cursor, run)
             events, merge_times = self.pool.release(tick.frontier)
@@ -88,8 +90,13 @@ class Scorer:
             self.records += self.engine.apply_keyed(
                 events, keyed, np.append(np.minimum(merge_times, tick.now), tick.now)
             )
+            self.ended += self.engine.take_ended_scores()
             self.reached = max(self.reached, self.engine.now, *merge_times[-1:].tolist())
-            self.changed |= bool(len(merge_times) or self.records or self.engine.has_lessons())
+            self.changed |= bool(len(merge_times) or self.records or self.ended or self.engine.has_lessons())
+
+    def raise_version(self) -> None:
+        """Keep versions up with the clock, so that they also grow through a restore or a rebuild."""
+        self.engine.version = max(self.engine.version, wall_clock())
 
     def furthest_step(self) -> int:
         """How far stream time may go at once. A jump past every deadline could make a commit too large for Redis."""
@@ -112,10 +119,11 @@ class Scorer:
             lessons=self.learned,
             oldest=self._oldest,
             at=wall_clock(),
+            version=self.engine.version,
             **self.engine.stream_state()._asdict(),
         )
         states = dict.fromkeys(np.flatnonzero(self._cursors <= self.cursor).tolist(), msgspec.json.encode(state))
-        first = msgspec.structs.replace(state, open_items=self.counts.open_items)
+        first = msgspec.structs.replace(state, open_items=self.counts.open_items, undated=self.counts.undated_open)
         commit.set_fields("shards", states | {min(states): msgspec.json.encode(first)})
         self.changed = False
         return state, late

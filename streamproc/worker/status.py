@@ -89,7 +89,7 @@ async def _read_redis(connection: Connection, status: Status, stored: _Stored) -
     await connection.require_safe()
     with connection.asking():
         memory = await connection.redis.info("memory")
-    if 0 < memory["maxmemory"] * _NEARLY_FULL < memory["used_memory"]:
+    if 0 < memory.get("maxmemory", 0) * _NEARLY_FULL < memory.get("used_memory", 0):
         share = memory["used_memory"] / memory["maxmemory"]
         status.advice.append(f"Redis is {share:.0%} full, and workers will wait once it is. Raise its maxmemory")
     meta = await read_meta(connection)
@@ -110,6 +110,7 @@ async def _read_redis(connection: Connection, status: Status, stored: _Stored) -
     stored.topics, stored.partitions = topics.decode().split(",") if topics else [], decode_partitions(partitions)
     stored.unfinished = logged - min(state.released for state in shards.values()) + outbox
     status.open_items = sum(state.open_items for state in shards.values())
+    status.undated = sum(state.undated for state in shards.values()) if meta.format > 1 else 0
     status.spread = msgspec.json.decode(spread or b"[]")
     status.voters = sum(status.spread)
     working = [b"%d" % shard for shard, state in shards.items() if now - state.at < STALE_SECONDS * SECOND]
@@ -124,6 +125,11 @@ async def _read_redis(connection: Connection, status: Status, stored: _Stored) -
     if len(working) < len(shards):
         status.advice.append(
             f"{len(shards) - len(working)} of {len(shards)} shards have no worker. Start `streamproc run`"
+        )
+    if status.undated:
+        status.advice.append(
+            f"{status.undated:,} predicted items are not listed, as nothing says when they were published, and on this "
+            "site most items do. Send a `post` for each, or `posted` on its votes"
         )
     if status.events >= 100 and status.rejected > status.events / 100:
         status.advice.append("Over 1% of events were rejected. Read the reasons on the rejected topic")

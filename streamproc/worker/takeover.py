@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import msgspec
 from aiokafka import TopicPartition
@@ -42,9 +42,11 @@ async def taking_over(session: Session, membership: Membership, shards: list[int
         states = dict.fromkeys(names.values(), PartitionState(0)) | claimed.partitions
         states |= await _pass_gaps(session, claim, {partition: states[name] for partition, name in names.items()})
         scorer = Scorer(claim, meta, job.rules, {shard: claimed.shards[shard] for shard in shards})
-        await scorer.load(connection)
         offsets = {partition: states[name].offset for partition, name in names.items()}
-        async with fetching(job.services, offsets, session.wake.set) as fetcher:
+        async with AsyncExitStack() as stack:
+            stack.callback(scorer.engine.close)
+            await scorer.load(connection)
+            fetcher = await stack.enter_async_context(fetching(job.services, offsets, session.wake.set))
             assignment = Assignment(
                 session, claim, scorer, PartitionDecoder(job.inputs, job.rules.timezone, states), fetcher
             )

@@ -157,6 +157,8 @@ class Worker:
             self._metrics.shards.set(0)
             for stage in session.agents:
                 stage.drop()
+            await asyncio.sleep(0)  # lets the agents give up their batches
+            gc.collect()  # what an assignment leaves is held in cycles, and the collector seldom runs by itself
 
     async def _hold(self, assignment: Assignment, membership: Membership, is_assigned: Callable[[], bool]) -> None:
         while is_assigned() and not self._stopping.is_set():

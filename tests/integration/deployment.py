@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
@@ -184,6 +185,16 @@ class Deployment:
         """The items of each list as it stands in the topic, by signal, venue and category. Emptied lists too."""
         return Results.lists_of(self.read("rankings"))
 
+    def scores(self):
+        """Each item's score record of the highest version, by signal and item."""
+        return Results.latest_of(self.read("scores"))
+
+    def wait_for_scores(self, replayed, read=None):
+        """Wait until the topic, or the table that `read` gives, has a replay's tallies and states."""
+        with suppress(AssertionError):
+            self.wait(lambda: not replayed.differing_scores((read or self.scores)()), "the scores", 90)
+        assert replayed.differing_scores((read or self.scores)()) == {}
+
     def wait_for_lists(self, expected):
         """Wait until the lists that have items are these, in any order: live scores may differ from a replay's."""
 
@@ -217,9 +228,12 @@ class Deployment:
         """What a clean replay makes of these events, under the same settings."""
         log, rules = self.write(events), {key: value for key, value in self.settings.items() if hasattr(Rules, key)}
         if (key := (hash(log.read_bytes()), *rules.items())) not in _replays:
-            outputs = {kind: self.folder / f"replayed-{kind}.jsonl" for kind in ("out", "profiles", "rankings")}
+            outputs = {
+                kind: self.folder / f"replayed-{kind}.jsonl" for kind in ("out", "profiles", "rankings", "scores")
+            }
             self.run("replay", log, *(f"--{kind}={path}" for kind, path in outputs.items()))
-            _replays[key] = Results(*map(read_lines, outputs.values()))
+            *records, scores = map(read_lines, outputs.values())
+            _replays[key] = Results(*records, scores=scores)
         return _replays[key]
 
     def close(self):

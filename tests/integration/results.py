@@ -44,7 +44,8 @@ def vote(user, item, ts, value=1, **more):
 class Results:
     """`tallies` are the counts in each prediction, and `endings` the outcomes and withdrawals, both by id."""
 
-    def __init__(self, records, profiles, rankings, status=None, *, rescored=False):
+    def __init__(self, records, profiles, rankings, status=None, *, rescored=False, scores=()):
+        self.scores = self.latest_of(scores)
         self.records, self.status, self.by_id = records, status, {}
         for record in records:
             assert self.by_id.setdefault(record["id"], record) == record or rescored, "A repeat differs"
@@ -60,6 +61,28 @@ class Results:
     @staticmethod
     def lists_of(rankings):
         return {(r["signal"], r["venue"], r["category"]): [place["item"] for place in r["items"]] for r in rankings}
+
+    @staticmethod
+    def latest_of(scores):
+        return {(score["signal"], score["item"]): score for score in sorted(scores, key=lambda score: score["version"])}
+
+    def differing_scores(self, found):
+        """Where score records or rows differ from this replay's open items and endings, in state or tally."""
+
+        def facts(record, state=None):
+            state = state or record["state"]
+            counts = [record.get(name) for name in ("up", "down", "likes")] if state != "withdrawn" else []
+            return state, *counts, record["venue"], record.get("unlisted") if state == "open" else None
+
+        expected = {key: facts(score) for key, score in self.scores.items()}
+        for ending in self.endings.values():
+            expected[ending["signal"], ending["item"]] = facts(
+                ending, "settled" if ending["kind"] == "outcome" else "withdrawn"
+            )
+        found = {key: facts(score) for key, score in found.items() if key in expected or score["state"] == "open"}
+        return {
+            key: (found.get(key), expected.get(key)) for key in found | expected if found.get(key) != expected.get(key)
+        }
 
     def assert_same(self, replayed, *, tallies=True):
         """Scores may differ from a replay's. So may `tallies`, if an item's votes were on several partitions."""
