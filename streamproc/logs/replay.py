@@ -56,4 +56,4 @@ def replay(
             write(engine.finish())
         if outputs.profiles:
             write_profiles(engine.profiles())
-    return log, log.report() + (summarise(engine.counts(), rankings, rules) if log.accepted else [])
+    return log, log.report() + (summarise(engine.counts(), rankings, rules, log.bursts) if log.accepted else [])
