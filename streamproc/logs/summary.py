@@ -25,7 +25,7 @@ def summarise(counts: Counts, rankings: Sequence[Ranking], rules: Rules, bursts:
     lines += _causes_of_lateness(counts, rules, bursts)
     if counts.likes and not counts.posts:
         lines.append("Likes are predicted from each item's post, and the input has no posts. Add the table of posts")
-    if counts.votes and not counts.predicted:
+    if counts.votes > 2 * counts.late and not counts.predicted:
         lines.append(f"No item reached {rules.early_votes} voters in time. Try a lower --early-votes")
     tops = [ranking for ranking in rankings if ranking.venue is None and ranking.category is None]
     for ranking in tops:

@@ -48,6 +48,7 @@ def test_a_summary_names_the_cause_and_no_other(tmp_path, cause):
         engine.apply(events)
     summary = "\n".join(summarise(engine.counts(), [], Rules(), log.bursts))
     assert [each for each in CAUSES if each in summary] == [cause], summary
+    assert "--early-votes" not in summary
     assert ("--horizon" in summary) == ("--horizon" in cause)
 
 
