@@ -21,6 +21,7 @@ COMMANDS = {
     "replay": "run logs through the engine, with no servers",
     "run": "start a worker",
     "send": "publish logs to Kafka",
+    "verify": "compare an export's tallies with those of the open items",
     "profiles": "write the voter profiles held in Redis",
     "status": "show connections, lag, counts and what to fix",
     "reset": "remove one name's state from Redis",

@@ -88,6 +88,8 @@ def test_each_command_works_with_only_its_documented_rights(site):
     site.start()
     site.results().assert_same(site.replay(LOG))
     site.stop()
+    grant(site, documented_rights("verify"))
+    assert "None differs" in site.run("verify", site.write(LOG)).stderr
     grant(site, documented_rights("status"))
     assert json.loads(site.run("status", "--json").stdout)["events"] == len(LOG)
 
