@@ -16,7 +16,7 @@ from streamproc.api.arguments import AnyEvent, encode_event, read_keywords
 from streamproc.api.background import Background, Records
 from streamproc.api.calls import Caller
 from streamproc.errors import StreamprocError, UsageError
-from streamproc.events.records import Score, Signal
+from streamproc.events.records import Score, Signal, User
 from streamproc.events.types import Id
 from streamproc.kafka.feed import Feed
 from streamproc.kafka.parsing import parse_record, parse_score
@@ -125,6 +125,11 @@ class Client:
         for field, parse in (("scores", parse_score), ("predictions", parse_record), ("endings", parse_record)):
             setattr(typed, field, [_typed(each, parse) for each in found[field]])
         return typed
+
+    def user(self, user: Id) -> User | None:
+        """A voter's profile and an author's record, or None if nothing is known. It needs the write token."""
+        found = self._call("/v1/users", [("id", user)])
+        return None if found is None else msgspec.convert(found, User)
 
     def close(self) -> None:
         """Wait for queued events, and disconnect. This also happens when Python exits."""

@@ -1,4 +1,4 @@
-"""The whole HTTP API, and those of its routes that are not about items."""
+"""The whole HTTP API, and those of its routes that are about neither items nor users."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -21,6 +21,7 @@ from streamproc.web.queries import Query, SignalQuery, StreamQuery
 from streamproc.web.rejections import Rejections
 from streamproc.web.results import Results
 from streamproc.web.streams import Streams
+from streamproc.web.user_routes import UserRoutes
 from streamproc.web.view import View
 
 
@@ -40,9 +41,11 @@ class Api:
         loop = asyncio.get_running_loop()
         self._sender = EventSender(loop, services, rules.timezone, timeout=PATIENCE_SECONDS, create_topics=True)
         self.streams = Streams(self._view, serving.max_connections * 3 // 4)
+        self._users = UserRoutes(services)
         receipts = dict.fromkeys((200, 207, 422), Receipt)
         self.routes = [
             *ItemRoutes(self._view, lambda: int(self._rule("early_votes"))).routes,
+            *self._users.routes,
             Route("GET", "/v1/stream", self.get_stream, {200: None}, StreamQuery),
             Route("POST", "/v1/events", self.post_events, receipts, body=Event | list[Event], privileged=True),
             Route("GET", "/v1/results", self.get_results, {200: Results}, SignalQuery),
@@ -53,7 +56,7 @@ class Api:
 
     def jobs(self) -> list[Coroutine[None, None, None]]:
         """What has to run, without end, to follow Kafka and Redis and to publish what is posted."""
-        return [*self._view.jobs(), self._statuses.run(), self._sender.run()]
+        return [*self._view.jobs(), self._statuses.run(), self._sender.run(), self._users.run()]
 
     def _rule(self, name: str) -> float:
         """A setting that is bound to the stored state: the workers' value, once it is known."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -12,6 +13,31 @@ from tests.records import ended, like_score, outcome, prediction, ranking, score
 
 def stat(page, label):
     return page.locator(".stat", has=page.get_by_text(label, exact=True)).locator("b")
+
+
+def test_the_row_and_the_page_show_the_current_tally_and_score(site, serve, page, vote):
+    site.start()
+    web = serve()
+
+    def current(down):
+        found = site.wait(
+            lambda: [s for s in web.ask("/v1/scores", {"items": [42]})[1]["items"] if s["down"] == down], "a score"
+        )
+        return f"{found[0]['score']:+.2f}".replace("-", "\u2212")
+
+    web.ask("/v1/events", [vote(user=user, value=1 if user < 4 else -1) for user in range(5)])
+    page.goto(web.url)
+    expect(page.locator("td.count")).to_have_text("+4 \u22121")
+    web.ask("/v1/events", [vote(user=user, value=-1) for user in range(5, 9)])
+    expect(page.locator("td.count")).to_have_text("+4 \u22125")
+    expect(page.locator("td.score")).to_have_text(current(down=5))
+    page.locator("a.item").click()
+    expect(stat(page, "Votes")).to_have_text("+4 \u22125")
+    expect(page.get_by_text("Together they make")).to_contain_text(current(down=5))
+    web.ask("/v1/events", [{"type": "ban", "user": user, "ts": time.time()} for user in range(4, 9)])
+    expect(stat(page, "Votes")).to_have_text("+4 \u22120")
+    expect(stat(page, "Expected popularity")).to_have_text(current(down=0))
+    expect(page.get_by_text("4 of the 5 voters")).to_be_visible()
 
 
 def test_a_post_is_found_by_id_or_headline_and_links_to_the_site(serve, emit, page):

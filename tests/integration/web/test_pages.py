@@ -1,13 +1,16 @@
 """Feeds, scores and items, over HTTP and through the Python client."""
 
+import time
+
 import msgspec
 import pytest
 
 from deploy.local import free_port
 from streamproc import Client, UnreachableError, UsageError
+from tests.integration.sinks import Sink
 from tests.records import TS, ended, like_score, outcome, prediction, ranking, score
 
-TOKEN = "a-token-that-may-read"
+TOKEN, WRITE_TOKEN = "a-token-that-may-read", "a-token-that-may-write"
 
 
 def fed(web, query):
@@ -72,3 +75,45 @@ def test_the_client_makes_the_same_calls(serve, emit):
         client.feed()
     with Client(server=f"http://127.0.0.1:{free_port()}") as client, pytest.raises(UnreachableError, match="serve"):
         client.feed()
+
+
+def test_a_workers_scores_reach_the_feed_and_the_table_from_the_first_event_to_the_last(site, serve, postgres, vote):
+    site.start()
+    web, now = serve(), time.time()
+    posts = [
+        {"type": "post", "item": f"post:{n}", "venue": "news", "headline": f"No. {n}", "ts": now} for n in (1, 2, 3)
+    ]
+    with Sink(site, postgres.url).start() as sink, Client(server=web.url) as client:
+
+        def expect(feed, rows):
+            def tallies():
+                return {row["number"]: (row["state"], row["unlisted"], row["up"]) for row in sink.rows().values()}
+
+            sink.wait(lambda: [each.headline for each in client.feed(venues="news").items] == feed, f"the feed {feed}")
+            sink.wait(lambda: tallies() == rows, f"the rows {rows}")
+
+        web.ask("/v1/events", [*posts, vote("post:2"), vote("post:2", "bob"), vote("post:1", value=-1)])
+        expect(["No. 2", "No. 3", "No. 1"], {1: ("open", None, 0), 2: ("open", None, 2), 3: ("open", None, 0)})
+        web.ask(
+            "/v1/events", [{"type": kind, "item": f"post:{n}", "ts": now} for n, kind in ((1, "delete"), (2, "hide"))]
+        )
+        expect(["No. 3"], {1: ("withdrawn", "deleted", 0), 2: ("open", "hidden", 2), 3: ("open", None, 0)})
+        assert (client.item("post:1").notes, sink.rows()["votes", "post:1"]["headline"]) == (
+            {"votes": "It was deleted."},
+            None,
+        )
+
+
+def test_a_user_is_given_only_for_the_write_token_and_until_forgotten(deploy, serve, vote):
+    site = deploy(horizon="1h")
+    site.start()
+    web, then = serve("--token", WRITE_TOKEN, "--read-token", TOKEN, of=site), time.time() - 3 * 3600
+    site.produce([*(vote(user=f"a/{n}", author="eve", ts=then) for n in range(9)), vote("later")])
+    with Client(server=web.url, token=WRITE_TOKEN) as client:
+        voter = site.wait(lambda: client.user("a/1"), "the voter's profile")
+        assert (voter.user, voter.profile.votes, voter.author) == ("a/1", 1, None)
+        assert (client.user("eve").author.voted_items, client.user("nobody")) == (1, None)
+        statuses = [web.ask("/v1/users/a%2F1", Authorization=f"Bearer {token}")[0] for token in (WRITE_TOKEN, TOKEN)]
+        assert statuses == [200, 403]
+        site.produce([{"type": "forget", "user": "a/1", "ts": time.time()}])
+        site.wait(lambda: client.user("a/1") is None, "the voter to be forgotten")

@@ -189,4 +189,4 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(serve, em
     options = ["--exclude-path", "/v1/stream", "--max-examples", "25", "--seed", "1"]
     run = subprocess.run(command + options, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "Tested: 13" in run.stdout
+    assert "Tested: 15" in run.stdout
