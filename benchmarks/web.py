@@ -196,7 +196,8 @@ def measure(folder: Path, stack: ExitStack, events: int) -> Iterator[str]:
         flags = ["--kafka", kafka.address, "--redis", redis.url, "--name", name, "--horizon", "6h"]
         return Streamproc(folder / f"{command}-{name}", [command, *flags, *more], free_port())
 
-    yield "| Open streams | Worker's events a second | Worker's CPU an event |\n|---|--:|--:|"
+    yield "| Open streams | Worker's events a second | Worker's CPU an event, against none |\n|---|--:|--:|"
+    costs = []
     for number, (title, query) in enumerate(READERS.items()):
         name = f"run-{number}"
         worker = start("run", name, "--votes-topic", backlog.topic("votes"))
@@ -204,7 +205,8 @@ def measure(folder: Path, stack: ExitStack, events: int) -> Iterator[str]:
             with contestant_core():
                 running.enter_context(worker)
             rate, cost = drain(worker, events)
-        yield f"| {title} | {rate:,.0f} | {cost:.1f} µs |"
+        costs.append(cost)
+        yield f"| {title} | {rate:,.0f} | {cost / costs[0]:.2f} |"
     lines = [line for batch in Simulation(Site(50_000)).batches() for line in batch.lines]
     with contestant_core():
         server = start("serve", "run-0").start()
