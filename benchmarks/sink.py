@@ -28,7 +28,8 @@ def delays(arena: Arena, url: str, rate: int, items: int, seconds: int) -> list[
     """The seconds that each watched vote took, counted from when it was due, so that a late send hides nothing."""
     producer, total, found = arena.producer(linger_ms=5), rate * (LEAD_IN + seconds), []
     counted = dict.fromkeys(range(0, items, items // WATCHED), 0)
-    with psycopg.connect(url, autocommit=True) as database:
+    # A plan that was prepared on the empty table would read every row.
+    with psycopg.connect(url, autocommit=True, prepare_threshold=None) as database:
         sent, start = 0, time.time()
         while any(votes * items + item < total for item, votes in counted.items()):
             if time.time() > start + LEAD_IN + seconds + PATIENCE:

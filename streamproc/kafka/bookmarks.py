@@ -33,7 +33,7 @@ class Bookmark:
 
     async def load(self, kafka: Kafka) -> Places:
         """The places last saved, or else the offsets of the consumer group of this bookmark's name."""
-        if self._shelf not in await kafka.topics():
+        if not await kafka.existing([self._shelf]):
             await kafka.create_topics({self._shelf: (1, _CONFIG)})
         async for record in read_topic(kafka, self._shelf):
             if record.key == self._key:

@@ -111,7 +111,7 @@ class Feed:
         """A fetcher of every partition that the topic now has, or None if there is no such topic."""
         if self._fetcher and time.monotonic() < self._checked + CHECK_SECONDS:
             return self._fetcher
-        parts = await kafka.partitions([self._topic]) if self._topic in await kafka.topics() else []
+        parts = await kafka.partitions([self._topic]) if await kafka.existing([self._topic]) else []
         self._checked = time.monotonic()
         if self._fetcher and self._fetcher.offsets.keys() != set(parts):
             raise OffsetGoneError

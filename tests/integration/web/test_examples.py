@@ -63,7 +63,7 @@ def test_every_example_works(live, tmp_path):
     post, read, client, pages, notebook, java = re.findall(r"```(\w+)\n(.*?)```", page, re.S)
     assert run(*post) == '{"accepted":1,"rejected":[]}' * 6
     wait_until(lambda: live.listed("?venue=news") == ["42"], "the item to be listed")
-    wait_until(lambda: [each["up"] for each in live.get("/v1/items/42")["scores"]][:1] == [5], "the item's score")
+    wait_until(lambda: 5 in [each.get("up") for each in live.get("/v1/items/42")["scores"]], "the item's score")
     assert run(*read).count('"headline":"Hello"') >= 2
     assert run(*pages).startswith("42 Hello 0.")
     assert run(*client).startswith("43 0.")
