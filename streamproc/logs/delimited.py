@@ -27,7 +27,7 @@ from streamproc.sources.rows import UNDECODED, SourceRows
 _NULLS = frozenset(("", "NULL", "\\N"))
 _NOT_NUMBERS = ("NA", "N/A", "#N/A", "NaN", "nan", "None", "null", "<NA>")  # missing, but only among numbers
 _NO_ROW = re.compile(r'[\s",;:|+-]*|\(\d+ rows?\)')  # an empty row, or psql's rule or footer
-_DIGITS = re.compile(r"\d")
+_FEWEST_DIGITS, _LONGEST_TIME = 5, 64
 _SAMPLE_ROWS = 1000
 
 
@@ -37,7 +37,7 @@ def read_delimited(blocks: Iterable[bytes], mapper: Mapper, now: int) -> Iterato
     lines = map(_decodable, whole_lines(blocks))
     head = next(lines, b"")
     header = find_header(head, mapper.source)
-    mapper.findings.format = f"a table with {SEPARATORS[header.separator]}, header on line {header.line or 'none'}"
+    mapper.findings.format = f"a table with {SEPARATORS[header.separator]}, {header.place}"
     mapper.findings.note(header.names, {})
     if header.separator == "::":
         head, lines, header = _one_mark(head), map(_one_mark, lines), header._replace(separator=FOR_COLONS)
@@ -134,11 +134,18 @@ def _swallows_rows(lines: list[str], start: int, end: int, header: Header) -> bo
     Prose can hold as many separators as a row does, but not also a time in the same place and form.
     """
     own, *others = (line.strip("\r\n").split(header.separator) for line in lines[start : min(end, start + 4)])
-    shapes = {at: _DIGITS.sub("0", cell) for at, cell in enumerate(own) if len(_DIGITS.findall(cell)) >= 6}
+    shapes = {at: shape for at, cell in enumerate(own) if (shape := _time_shape(cell))}
+    rows = (other for other in others if max(len(own) - 1, 2) <= len(other) <= len(own))  # some drop an empty last cell
     return len(own) == len(header.names) and any(
-        len(other) == len(own) and any(_DIGITS.sub("0", other[at])[:8] == shape[:8] for at, shape in shapes.items())
-        for other in others
+        _time_shape(cell) == shapes[at] for other in rows for at, cell in enumerate(other) if at in shapes
     )
+
+
+def _time_shape(cell: str) -> str | None:
+    """How a cell that may be a time begins, with every number as 0 and every word as a."""
+    if len(cell) > _LONGEST_TIME or sum(map(str.isdecimal, cell)) < _FEWEST_DIGITS:
+        return None
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+(\.\d+$)?", "0", cell))[:5]
 
 
 def _read_carefully(

@@ -1,6 +1,7 @@
 """Finding a table's header and its separator."""
 
 import csv
+from itertools import takewhile
 from typing import NamedTuple
 
 from streamproc.errors import StreamprocError
@@ -19,7 +20,12 @@ class Header(NamedTuple):
 
     names: list[str]
     separator: str
-    line: int  # 0 if there is none, and the columns go by number
+    line: int  # the last one before the rows
+    is_numbered: bool = False  # there is no header, and the columns go by number
+
+    @property
+    def place(self) -> str:
+        return "and no header" if self.is_numbered else f"header on line {self.line}"
 
 
 def find_header(head: bytes, source: Source) -> Header:
@@ -45,7 +51,10 @@ def find_header(head: bytes, source: Source) -> Header:
     widest = max(choices[: 5 * len(SEPARATORS)], key=lambda header: len(header.names))
     by_number = source.map and all(column.isdecimal() for column in source.map.values())
     if by_number and count_known(best.names, Source()) < 2:
-        return widest._replace(names=[str(at + 1) for at in range(len(widest.names))], line=0)
+        remarks = len(list(takewhile(lambda line: line.startswith((b"# ", b"% ")), lines)))
+        rows = [header for header in choices if remarks < header.line <= remarks + 5] or choices
+        widest = max(rows, key=lambda header: len(header.names))
+        return Header([str(at + 1) for at in range(len(widest.names))], widest.separator, remarks, is_numbered=True)
     if count_known(best.names, source) >= 2:
         return best
     if not source.map:

@@ -34,8 +34,14 @@ def is_wrapped_array(head: bytes, source: Source) -> bool:
     try:
         keys = list(msgspec.json.decode(head, type=dict[str, msgspec.Raw]))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # it goes on beyond `head`
-        keys = [key.decode(errors="replace") for key in re.findall(rb'"(\w+)"\s*:', head[: found.end()])]
-    return count_known(keys, source) < 3 and not {"payload", "op"} & {*keys}  # or else it is one event
+        keys = _keys(head[: found.end()])
+    if {"payload", "op"} & {*keys} or {"type", "ts"} <= {*keys}:  # it is one event
+        return False
+    return count_known(keys, source) < 3 or count_known(_keys(head[found.end() :].partition(b"}")[0]), source) >= 3
+
+
+def _keys(text: bytes) -> list[str]:
+    return [key.decode() for key in re.findall(rb'"(\w+)"\s*:', text)]
 
 
 def read_lines(blocks: Iterable[bytes], reader: MessageReader, now: int) -> Iterator[Decoded]:

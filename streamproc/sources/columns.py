@@ -52,6 +52,7 @@ _USUAL = {
 _BANNED = ("banned", "isbanned")
 _PUBLISHED = ("postedat", "posted", "publishedat", "published", "publishedon", "publishdate", "publicationdate")
 _KNOWN = {*FIELDS, *" ".join(tier for tiers in _USUAL.values() for tier in tiers).split()}
+_CREATED = re.compile("creat|insert", re.IGNORECASE)
 WHERE, HIDE_WHEN = "where", "hide_when"  # these have their columns in a plan, as fields do
 
 
@@ -144,7 +145,7 @@ def make_plan(names: Sequence[str], source: Source, *, open_ended: bool = False,
         found["value"], found["user"] = banned, own_id if "user" not in present else found["user"]
     published = [name for name, plain in free if plain in _PUBLISHED and not (plain == "published" and found["ts"])]
     # A draft is created long before it is published.
-    if drafts := kind == "post" and bool(published) and any("creat" in plain_name(name) for name in found["ts"]):
+    if drafts := kind == "post" and bool(published) and any(map(_CREATED.search, found["ts"])):
         found["ts"] = published
     if user_posts := kind in ("post", None) and "author" not in present:
         found["author"] = found["user"] or list(columns.get("user", ()))

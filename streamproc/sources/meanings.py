@@ -17,7 +17,11 @@ _VOTE_WORDS |= dict.fromkeys(["down", "downvote", "downvoted", "dislike", "disag
 _VOTE_WORDS |= dict.fromkeys(["pass", "abstain", "unvote", "unlike", "retract"], 0)
 _BOOLEAN_VOTES = {"true": 1, "t": 1, "false": -1, "f": -1}
 SWITCH_WORDS = dict.fromkeys(["1", "true", "t", "yes", "y"], 1) | dict.fromkeys(["0", "false", "f", "no", "n"], 0)
-_OPPOSITES_OF_PASS = ("fail", "failed", "failure", "reject", "rejected")
+_HIGHEST_RATING = 10
+
+
+def _opposites_of_pass(words: Iterable[str]) -> list[str]:
+    return [word for word in words if word in ("fail", "failed", "failure", "reject", "rejected")]
 
 
 class Meanings:
@@ -58,7 +62,11 @@ class Meanings:
         if number is None or (number == -1 and not is_vote):
             accepted = "1, -1 or 0" if is_vote else "1 or 0"
             raise ValueError(f"is `{cell[:40]}`, not {accepted}; translate it with --values TEXT=1")
-        if is_vote and meaning is None and (doubt := self._doubt(word, self._keyed, self._is_scale)):
+        if (
+            is_vote
+            and meaning is None
+            and (doubt := self._doubt(word, _opposites_of_pass(self._keyed), self._is_scale))
+        ):
             raise ValueError(doubt)
         return number
 
@@ -68,10 +76,20 @@ class Meanings:
         for cell, count in seen.items():
             words[fold(cell)] += count
         guessed = [word for word in words if self._translated(word, others=True, note=False) is None]
-        unread = sum(words[word] for word in guessed if as_number(word) is not None and word not in _NUMBERS)
-        is_scale = 3 * unread > words.total() or self._shows_scale(words.keys() - guessed | words.keys() & {"-1"})
+        numbers = {word: number for word in words if (number := as_number(word)) is not None}
+        unread = [word for word in guessed if word in numbers and word not in _NUMBERS]
+        is_scale = (
+            3 * sum(map(words.__getitem__, unread)) > words.total()
+            or (len(unread) > 1 and 0 <= min(numbers.values()) <= max(numbers.values()) <= _HIGHEST_RATING)
+            or self._shows_scale(words.keys() - guessed | words.keys() & {"-1"})
+        )
+        meant = {
+            word: self._translated(word, others=True, note=False) or str(_VOTE_WORDS.get(word, word)) for word in words
+        }
+        # With down votes and no up votes, `Pass` is likely to be the opposite of the first.
+        opposites = [word for word in words if meant[word] == "-1" and "1" not in meant.values()]
         for word in guessed:
-            if doubt := self._doubt(word, words, is_scale):
+            if doubt := self._doubt(word, [*_opposites_of_pass(words), *opposites], is_scale):
                 raise UsageError(f"`value` {doubt}")
 
     def _translated(self, word: str, *, others: bool, note: bool = True) -> str | None:
@@ -91,11 +109,11 @@ class Meanings:
         return min(numbers, default=0) >= 0 and ("1" in high or high.count("-1") > 1)
 
     @staticmethod
-    def _doubt(word: str, column: Iterable[str], is_scale: bool) -> ValueDoubt | None:
+    def _doubt(word: str, rivals: list[str], is_scale: bool) -> ValueDoubt | None:
         if is_scale and word in ("1", "0"):
             remedy = f"Say what it means, as in --values {word}=-1, or give ranges, as in --values 4..5=1"
             return ValueDoubt(f"is `{word}` in a column of ratings, where it may be a low one. {remedy}")
-        if word == "pass" and (rivals := [rival for rival in _OPPOSITES_OF_PASS if rival in column]):
+        if word == "pass" and rivals:
             remedy = "Say which, with --values Pass=1 or --values Pass=0"
             return ValueDoubt(f"is `Pass` beside `{rivals[0].title()}`, so it may be an up vote or no vote. {remedy}")
         return None

@@ -54,6 +54,12 @@ def test_a_stray_quote_swallows_no_row(read, monkeypatch, strays, column, block_
     assert (len(read("".join(",".join(row) + "\n" for row in rows))), read.rejected) == (12 - opened, opened)
 
 
+@pytest.mark.parametrize("times", [("1/3/24 9:05Z", "13/3/24 10:05Z"), ("Mar 1 2024 9:05Z", "April 13 2024 9:05Z")])
+def test_a_stray_quote_is_seen_among_times_of_different_lengths(read, times):
+    table = f'user\titem\tvote\tts\tnote\n1\t7\t1\t{times[0]}\t"a\n2\t7\t1\t{times[1]}\tb"\n'
+    assert len(read(table, "a.tsv", date_order="dmy")) == 2
+
+
 def test_a_quoted_cell_may_still_hold_lines_and_separators(read):
     text = "One\ntwo, three, four\nin 2024, 100000, or so"
     assert [post.text for post in read(f'item,ts,text\n7,{T},"{text}"\n8,{T},b\n')] == [text, "b"]
@@ -68,6 +74,8 @@ def test_a_quoted_cell_may_still_hold_lines_and_separators(read):
         ((0, 1, 9), {"1..5": "-1", "6..10": "1"}, "--values 0="),
         (("Pass", "Pass", "Fail"), {"Fail": "-1"}, "--values Pass="),
         (("PASS", "failed"), {}, "--values Pass="),
+        (("pass", "block"), {"block": "-1"}, "--values Pass="),
+        ((1, 1, 1, 1, 1, 1, 4, 5), {}, "--values 1="),
         ((4, 5, 1), {"4-5": "1", "*": "-1"}, r"only `\*` matched"),
         ((1,), {"5..4": "1"}, "lower end"),
         ((1,), {"1..3": "-1", "3..5": "1"}, "overlap"),
@@ -159,19 +167,28 @@ def test_check_shows_the_columns_that_it_knows_of_a_table_that_it_cannot_read(tm
 def test_other_separators(read, mark):
     table = votes(1, -1).replace(",", mark)
     assert values(read(table, "a.dat")) == [1, -1]
-    assert values(read(table.split("\n", 1)[1], "a.dat", map={"user": "1", "item": "2", "value": "3", "ts": "4"})) == [
+    assert values(
+        read("% a remark\n" + table.split("\n", 1)[1], "a.dat", map={"user": "1", "item": "2", "value": "3", "ts": "4"})
+    ) == [
         1,
         -1,
     ]
 
 
-@pytest.mark.parametrize("block_bytes", [150, 1 << 19])
+@pytest.mark.parametrize("block_bytes", [250, 1 << 19])
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("depth", [1, 2])
 def test_an_array_inside_an_object(read, monkeypatch, indent, depth, block_bytes):
     monkeypatch.setattr(opening, "BLOCK_BYTES", block_bytes)
     rows = [{"voter": at, "post_id": 7, "vote": 1, "created": T, "tags": [{"a": "]"}]} for at in range(20)]
-    whole = {"count": 20, "sorts": ["a", "b"], "votes": rows if depth == 1 else {"rows": rows}, "next": {"page": 2}}
+    whole = {
+        "id": 1,
+        "title": "All",
+        "created_at": T,
+        "sorts": ["a", "b"],
+        "votes": rows if depth == 1 else {"rows": rows},
+        "next": {"page": 2},
+    }
     assert (len(read(json.dumps(whole, indent=indent), "a.json")), read.rejected) == (20, 0)
     assert len(read(json.dumps(rows[0]), "one.json")) == 1
 

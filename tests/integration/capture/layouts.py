@@ -5,7 +5,7 @@ In a transaction, {user}, {post}, {comment}, {venue} and {value} are drawn at ra
 
 import random
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 PAGE = (Path(__file__).parents[3] / "docs" / "recipes.md").read_text()
@@ -145,6 +145,15 @@ LEMMY_1 = lemmy(
     "DELETE FROM instance_actions WHERE person_id = {user}",
     BANNED_1,
     "Private",
+)
+
+UNWRAPPED = replace(
+    LEMMY_1,
+    connector={
+        "transforms": "unwrap",
+        "transforms.unwrap.type": "io.debezium.transforms.ExtractNewRecordState",
+        "transforms.unwrap.delete.tombstone.handling.mode": "rewrite",
+    },
 )
 
 _POSTS = 'set = { type = "post" }\nhide_when = ["removed", "deleted_at"]'

@@ -143,10 +143,12 @@ def test_mysqls_changes_in_one_transaction_keep_their_order(site, connect, tmp_p
 
 
 def by_name(layout):
-    return layout.name
+    return "unwrapped" if layout is layouts.UNWRAPPED else layout.name
 
 
-@pytest.mark.parametrize("layout", [layouts.LEMMY_0, layouts.LEMMY_1, layouts.SURROGATE], ids=by_name)
+@pytest.mark.parametrize(
+    "layout", [layouts.LEMMY_0, layouts.LEMMY_1, layouts.SURROGATE, layouts.UNWRAPPED], ids=by_name
+)
 def test_a_snapshot_and_a_restart_leave_every_tally_equal_to_sqls(captured, site, connect):
     captured.transact(0.2)
     (writer := threading.Thread(target=captured.transact, args=[0.2])).start()
