@@ -20,6 +20,7 @@ from streamproc.kafka.connection import Kafka, connect
 from streamproc.kafka.fetching import read_spans
 from streamproc.logs.sorting import Sorter
 from streamproc.settings import Rules, Services
+from streamproc.sources.debezium import first_arrival
 from streamproc.sources.topics import Decoder
 
 _UNDER_WAY = SECOND  # a row can be this much older than the export's newest, and yet be committed after the export
@@ -76,10 +77,11 @@ async def verify(
             raise StreamprocError(f"There is no topic {scores}. Check --name, and that a worker has run")
         topics = await kafka.existing(inputs)
         arrivals = await _Tail.begin(kafka, topics, max(end - _CLOCKS_APART, 0))
-        sorter, newer = Sorter(), 0
+        sorter, newer, undated = Sorter(), 0, first_arrival(wall_clock())
         async for events in _events(arrivals, inputs, rules.timezone):
-            placed = np.append(events.details["log_position"], 0)[events.rows["detail"]] > 0
-            sorter.add(events := events.take(np.flatnonzero(events.rows["ts"] > end - _UNDER_WAY * placed)).compact())
+            positions = np.append(events.details["log_position"], 0)[events.rows["detail"]]
+            is_newer = (events.rows["ts"] > end - _UNDER_WAY * (positions > 0)) | (positions >= undated)
+            sorter.add(events := events.take(np.flatnonzero(is_newer)).compact())
             newer += len(events.rows)
         for events in sorter.batches():
             engine.apply(events)

@@ -68,6 +68,11 @@ def change_times(changes: list[Change]) -> list[int]:
     return times if min(times) >= 0 and max(times) < EPOCH_END else [time * (0 < time < EPOCH_END) for time in times]
 
 
+def first_arrival(now: int) -> int:
+    """The least position that a change gets from now on if it has neither a place in the log nor a time."""
+    return now // MILLISECOND << _ORDER_BITS
+
+
 class LogOrder:
     """Gives one source's changes positions that grow as its database's log does, at least 2 apart. 0 is none."""
 
@@ -98,5 +103,5 @@ class LogOrder:
         if 0 < (time := origin.ts_ms or change.ts_ms or 0) < 1 << 42:
             self._count += 2
             return time << _ORDER_BITS | self._count % (1 << _ORDER_BITS)
-        self._last = max(self._last + 2, now // MILLISECOND << _ORDER_BITS)
+        self._last = max(self._last + 2, first_arrival(now))
         return self._last
