@@ -31,6 +31,7 @@ class Layout:
     truth: str  # gives item, venue, private, hidden, up and down
     connector: dict[str, str] = field(default_factory=dict)
     signal: str = "votes"
+    partitions: int = 3
 
     @property
     def tables(self):
@@ -149,6 +150,7 @@ LEMMY_1 = lemmy(
 
 UNWRAPPED = replace(
     LEMMY_1,
+    partitions=1,  # these records have no order but that of their arrival
     connector={
         "transforms": "unwrap",
         "transforms.unwrap.type": "io.debezium.transforms.ExtractNewRecordState",

@@ -48,7 +48,7 @@ class Captured:
         settings = layout.settings.replace('topic = "site.', f'topic = "{site.name}.')
         (site.folder / "streamproc.toml").write_text(settings)
         topics = [line.split('"')[1] for line in settings.splitlines() if line.startswith("topic")]
-        for made in site.admin.create_topics([NewTopic(topic, 3) for topic in topics]).values():
+        for made in site.admin.create_topics([NewTopic(topic, layout.partitions) for topic in topics]).values():
             made.result()
 
     def psql(self, script):
