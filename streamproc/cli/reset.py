@@ -9,6 +9,8 @@ from streamproc.errors import StreamprocError
 from streamproc.settings import Services
 from streamproc.settings.lookup import read_settings
 
+_KAFKA_SECONDS = 10
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
@@ -21,8 +23,10 @@ def run(arguments: Namespace) -> int:
 
     import asyncio
 
+    from streamproc.kafka.connection import connect
     from streamproc.store.connection import Location, connect_redis
-    from streamproc.store.removal import remove_state
+    from streamproc.store.removal import note_reset, remove_state
+    from streamproc.worker.origin import disown_history
 
     if not arguments.yes:
         question = f"Remove every profile and open item of {services.name} from Redis at {Location(services).shown}?"
@@ -32,7 +36,14 @@ def run(arguments: Namespace) -> int:
 
     async def remove() -> int:
         async with connect_redis(services) as connection:
-            return await remove_state(connection)
+            removed, may_have_had_history = await remove_state(connection)
+            try:
+                async with asyncio.timeout(_KAFKA_SECONDS), connect(services) as kafka:
+                    await disown_history(kafka)
+            except (StreamprocError, TimeoutError):
+                if may_have_had_history:
+                    await note_reset(connection)
+            return removed
 
     tell([f"Removed the state of {services.name}" if asyncio.run(remove()) else f"{services.name} had no state"])
     return 0

@@ -1,6 +1,6 @@
 """The engine as its callers see it. Replay, evaluation and live workers all use this one class."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from streamproc.core.containers import USED
 from streamproc.core.keys import SECRET_BYTES, twin
 from streamproc.core.memory import Memory
-from streamproc.core.state import LISTING, SIGNALS, VOTES
+from streamproc.core.state import LISTING, OPEN, SIGNALS, VOTES
 from streamproc.engine import changes, restoring
 from streamproc.engine.changes import Arrays, Changes, Notes
 from streamproc.engine.lists import Listed, ListName, best, changed_lists, find_contenders, listed, ranking
@@ -19,9 +19,11 @@ from streamproc.engine.scoring import queue_due, score_changed
 from streamproc.engine.state import new_state
 from streamproc.engine.users import user_of
 from streamproc.engine.visibility import dates_its_items
-from streamproc.events.records import ItemRecord, Profile, Ranking, Score, User
+from streamproc.events.columns import tabulate
+from streamproc.events.records import ItemRecord, Profile, Ranking, Score, Signal, User
 from streamproc.events.table import Events, concatenate
 from streamproc.events.times import NEVER
+from streamproc.events.types import Delete
 from streamproc.jit import Array
 from streamproc.jit.references import release_references
 from streamproc.likes.learn import compile_likes, take_steps
@@ -210,6 +212,15 @@ class Engine:
         """The score records of the first so many in the queue."""
         self._memory.run(score_changed, most, np.zeros(1, np.int64))
         return self._take_scores()
+
+    def are_not_open(self, contests: Sequence[tuple[Signal, str]]) -> list[bool]:
+        """For each signal and item: whether it is in an owned shard, and has no open contest there."""
+        if not contests:
+            return []
+        events, _ = tabulate([Delete(item=item, ts=10**9) for _, item in contests], NEVER // 2)  # any time will do
+        keyed, signals = self.key(events), [SIGNALS.index(signal) for signal, _ in contests]
+        stages = self._memory.state.contests.rows["stage"][2 * self._memory.find("items", keyed["item"]) + signals]
+        return list((keyed["mine"] & (stages != OPEN)).tolist())
 
     def take_ended_scores(self) -> list[Score]:
         """The last score records of the items that have ended since the last call."""

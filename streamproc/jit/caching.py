@@ -20,9 +20,9 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
-# Everything that a kernel can call, or take a constant from.
+# Everything that a kernel can call, or take a constant from, besides its own file.
 _SOURCES = ("core", "votes", "likes", "engine", "jit")
-_OTHER_SOURCES = ("events/[ft]*.py", "settings/rules.py", "evaluation/votes/conformers.py", "sources/flat_avro.py")
+_OTHER_SOURCES = ("events/[ft]*.py", "settings/rules.py")
 _FLAGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "EXTEND_VARIABLE_LIFETIMES")
 
 
@@ -45,11 +45,11 @@ class _KernelCache(NullCache):  # type: ignore[misc]
     """One file for each signature of a kernel. zlib adds a checksum, as damaged machine code would crash."""
 
     def __init__(self, function: Any) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
+        self._name, self._file = f"{function.__module__}.{function.__qualname__}", Path(function.__code__.co_filename)
 
     def _path(self, signature: Any, context: Any) -> Path:
-        variant = repr((signature, context.codegen().magic_tuple()))
-        return _folder() / f"{self._name}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
+        variant = repr((signature, context.codegen().magic_tuple())).encode() + self._file.read_bytes()
+        return _folder() / f"{self._name}-{hashlib.sha256(variant).hexdigest()[:16]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

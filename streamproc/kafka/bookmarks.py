@@ -7,9 +7,8 @@ import msgspec
 
 from streamproc.kafka.connection import Kafka
 from streamproc.kafka.fetching import read_topic
+from streamproc.kafka.topics import create_compacted
 from streamproc.settings import Services
-
-_CONFIG = {"cleanup.policy": "compact", "segment.bytes": str(1 << 20)}
 
 
 class Place(NamedTuple):
@@ -33,8 +32,7 @@ class Bookmark:
 
     async def load(self, kafka: Kafka) -> Places:
         """The places last saved, or else the offsets of the consumer group of this bookmark's name."""
-        if not await kafka.existing([self._shelf]):
-            await kafka.create_topics({self._shelf: (1, _CONFIG)})
+        await create_compacted(kafka, self._shelf)
         async for record in read_topic(kafka, self._shelf):
             if record.key == self._key:
                 with suppress(msgspec.DecodeError):  # not ours

@@ -11,8 +11,10 @@ from zlib import crc32
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.conn import collect_hosts
 from aiokafka.helpers import create_ssl_context
+from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol.metadata import MetadataRequest
 
 from streamproc.cancellation import heeding_cancellation
@@ -23,6 +25,7 @@ from streamproc.settings import Services
 
 PATIENCE_SECONDS = 15
 _BATCH_BYTES = 512 << 10
+_SET_ON_THE_TOPIC = 1
 _DENIALS = (
     *(errors.TopicAuthorizationFailedError, errors.GroupAuthorizationFailedError),
     *(errors.ClusterAuthorizationFailedError, errors.AuthenticationFailedError, errors.SaslAuthenticationFailed),
@@ -115,7 +118,8 @@ class Kafka:
         self._admin = AIOKafkaAdminClient(**self._options)
         self._lookup = AIOKafkaConsumer(**self._options, isolation_level="read_committed", enable_auto_commit=False)
         self._producer = AIOKafkaProducer(**self._options, enable_idempotence=True, max_batch_size=_BATCH_BYTES)
-        self._savers: dict[str, Any] = {}
+        self._raw_lookup: Any = None
+        self.message_limits: dict[str, int] = {}  # by topic, where it is known
         self._starting, self._can_publish = asyncio.Lock(), False
 
     async def start(self) -> None:
@@ -207,17 +211,28 @@ class Kafka:
                         raise
                     await asyncio.sleep(0.1)
 
-    async def save_offsets(self, group: str, offsets: Mapping[TopicPartition, int]) -> None:
-        """Store offsets under a consumer group that has no members."""
-        if group not in self._savers:
-            self._savers[group] = AIOKafkaConsumer(**self._options, group_id=group, enable_auto_commit=False)
-            self._stack.push_async_callback(close_quietly, self._savers[group].stop)
-            async with asking(self.services):
-                await self._savers[group].start()
+    async def written_ends(self, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, int]:
+        """Each partition's end, counting messages that cannot be read until some open transaction has ended."""
         async with asking(self.services):
-            self._savers[group].assign(list(offsets))
-            self._savers[group].pause(*offsets)
-            await self._savers[group].commit(dict(offsets))
+            if self._raw_lookup is None:
+                self._raw_lookup = AIOKafkaConsumer(**self._options, enable_auto_commit=False)
+                self._stack.push_async_callback(close_quietly, self._raw_lookup.stop)
+                await self._raw_lookup.start()
+            return dict(await self._raw_lookup.end_offsets(partitions)) if partitions else {}
+
+    async def settings_of(self, topic: str) -> tuple[dict[str, str], dict[str, str]]:
+        """All of a topic's settings, and those that were set on the topic itself. Both are empty without the right."""
+        async with asking(self.services):
+            (reply,) = await self._admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
+        entries = [entry for *_, found in reply.resources for entry in found]
+        own = {name: value for name, value, _, source, *_ in entries if source == _SET_ON_THE_TOPIC}
+        return {name: value for name, value, *_ in entries}, own
+
+    async def replace_settings(self, topic: str, settings: dict[str, str]) -> bool:
+        """Make these the topic's own settings, and tell whether the broker allowed it."""
+        async with asking(self.services):
+            (reply,) = await self._admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, settings)])
+        return not any(code for code, *_ in reply.resources)
 
     async def publish(self, topic: str, keys: Sequence[bytes | None], values: Sequence[bytes]) -> None:
         """Write messages, and return once all are acknowledged. Those with the same key keep their order."""
@@ -230,12 +245,13 @@ class Kafka:
                     self._can_publish = True
             count = len(await self._producer.partitions_for(topic))
             now, batches = wall_clock() // MILLISECOND, defaultdict(list)
+            batch_bytes = min(_BATCH_BYTES, self.message_limits.get(topic, _BATCH_BYTES))
             appends: list[Any] = [None] * count
             for key, value in zip(keys, values, strict=True):
                 partition = crc32(key or value) % count
                 append = appends[partition]
                 if append is None or append(timestamp=now, key=key, value=value) is None:
-                    batch = self._producer.create_batch()
+                    batch = BatchBuilder(batch_bytes, 0, is_transactional=False)
                     batches[partition].append(batch)
                     appends[partition] = batch.append
                     batch.append(timestamp=now, key=key, value=value)

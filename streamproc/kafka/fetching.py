@@ -5,73 +5,34 @@ spends on it. This uses its client and its batch reader, and takes only the valu
 """
 
 import asyncio
+import math
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from aiokafka import AIOKafkaClient, TopicPartition, errors
-from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
+from aiokafka.consumer.fetcher import READ_COMMITTED
 from aiokafka.protocol.fetch import FetchRequest
-from aiokafka.record.memory_records import MemoryRecords
 
 from streamproc.errors import StreamprocError
+from streamproc.kafka.batches import Batches, Fetched, Mark, contradicts, pieces_of
 from streamproc.kafka.connection import Kafka, asking, client_options, close_quietly
 from streamproc.settings import Services
 
 _PARTITION_BYTES = 1 << 20
 _RESPONSE_BYTES = 16 << 20
+_MOST_DECOMPRESSED = 8 << 20  # in one `take`
 _WAIT_MS, _SHORT_WAIT_MS = 250, 5
+_TRUSTED_SECONDS = 2  # a partition that was not watched for longer may have been replaced meanwhile
 
 # A broker and a topic. Each has a connection to itself, so that a busy topic's requests need not list the quiet ones.
 _Lane: TypeAlias = tuple[int | None, str]
 
 
-class Fetched(NamedTuple):
-    """Messages of one partition. They stay packed until asked for, so that few are in memory at once."""
-
-    partition: TopicPartition
-    start: int
-    next_offset: int
-    values: Callable[[], list[bytes | None]]  # may be called once
-    records: Callable[[], list[Any]]  # slower; each has an offset, a key and a value
-
-
 class OffsetGoneError(StreamprocError):
-    """Kafka does not hold the offset that was asked for."""
-
-
-class _Reader(PartitionRecords):  # type: ignore[misc]
-    """Reads a response's batches, leaving out control records and aborted transactions."""
-
-    next_fetch_offset: int
-
-    def __init__(self, partition: TopicPartition, batches: bytes, aborted: Any, start: int) -> None:
-        super().__init__(partition, MemoryRecords(batches), aborted, start, None, None, True, READ_COMMITTED)
-        self._records_iterator = None  # it would hold the response in a reference cycle
-
-    def batches(self) -> Iterator[Iterable[Any]]:
-        while self._records.has_next():
-            batch, start = self._records.next_batch(), self.next_fetch_offset
-            if not batch.validate_crc():
-                raise errors.CorruptRecordException(str(self._tp))
-            self._consume_aborted_up_to(batch.base_offset)
-            if batch.is_control_batch:
-                self._aborted_producers.discard(batch.producer_id)  # either marker ends the producer's transaction
-            elif not (batch.is_transactional and batch.producer_id in self._aborted_producers):
-                yield batch if batch.base_offset >= start else [one for one in batch if one.offset >= start]
-            self.next_fetch_offset = max(start, batch.next_offset)
-
-
-def _read(partition: TopicPartition, batches: bytes, aborted: Any, start: int) -> Fetched:
-    def records() -> list[Any]:
-        return [one for batch in _Reader(partition, batches, aborted, start).batches() for one in batch]
-
-    reader = _Reader(partition, batches, aborted, start)
-    kept = list(reader.batches())
-    return Fetched(
-        partition, start, reader.next_fetch_offset, lambda: [one.value for batch in kept for one in batch], records
-    )
+    """Kafka does not hold the offset that was asked for, or holds another message at the one before."""
 
 
 class Fetcher:
@@ -82,7 +43,9 @@ class Fetcher:
     ) -> None:
         self._services, self._client, self._wake = services, client, wake
         self.offsets = dict(offsets)  # the next to take
-        self.ready: dict[TopicPartition, tuple[bytes, Any]] = {}  # batches, and the aborted transactions among them
+        self.marks: dict[TopicPartition, Mark] = {}
+        self.ready: dict[TopicPartition, Iterator[tuple[Fetched, int, bool]]] = {}
+        self._watched: dict[TopicPartition, float] = {}  # when each was last asked for, with no failure since
         self.requests: dict[_Lane, asyncio.Task[None]] = {}
         self._failure: BaseException | None = None
 
@@ -90,18 +53,49 @@ class Fetcher:
         """Take what is ready on the wanted partitions. Raises what made fetching fail."""
         if self._failure:
             raise self._failure
-        taken = []
+        taken, decompressed = [], 0
         if chosen := list(filter(wanted, self.ready)):
             async with asking(self._services, None):
-                taken = [_read(partition, *self.ready.pop(partition), self.offsets[partition]) for partition in chosen]
-            self.offsets.update((batch.partition, batch.next_offset) for batch in taken)
+                for partition in chosen:
+                    if decompressed >= _MOST_DECOMPRESSED:
+                        break
+                    piece, size, is_last = next(pieces := self.ready.pop(partition))
+                    if not is_last:
+                        self.ready[partition] = pieces  # behind the others, which then go first
+                    if piece.mark:
+                        self.marks[partition] = piece.mark
+                    self.offsets[partition], decompressed = piece.next_offset, decompressed + size
+                    taken.append(piece)
+        if len(taken) < len(chosen) or any(piece.partition in self.ready for piece in taken):
+            self._wake()
         return taken
+
+    async def find_replaced(self, partitions: Iterable[TopicPartition]) -> list[TopicPartition]:
+        """Those partitions that hold another message at their mark: their topic is new, or lost its end and grew."""
+        unchecked, replaced = {partition for partition in partitions if partition in self.marks}, list[TopicPartition]()
+        while unchecked:
+            partition = next(iter(unchecked))
+            lane = {part: self.marks[part] for part in unchecked if self._lane_of(part) == self._lane_of(partition)}
+            asked = {part: offset for part, (offset, _) in list(lane.items())[: _RESPONSE_BYTES // _PARTITION_BYTES]}
+            answers = await self._request(*self._lane_of(partition), asked, 0)
+            replaced += [part for part, sent in answers.items() if sent and contradicts(part, sent, lane[part])]
+            unchecked -= answers.keys()
+            if len(answers) < len(asked):
+                await self._await_leaders()
+        return replaced
+
+    def _lane_of(self, partition: TopicPartition) -> _Lane:
+        return self._client.cluster.leader_for_partition(partition), partition.topic
+
+    async def _await_leaders(self) -> None:
+        await asyncio.sleep(0.1)
+        await self._client.force_metadata_update()
 
     def fetch_on(self) -> None:
         """Ask for more of every partition that has nothing ready."""
         lanes = defaultdict(list)
         for partition in self.offsets.keys() - self.ready.keys():
-            lanes[self._client.cluster.leader_for_partition(partition), partition.topic].append(partition)
+            lanes[self._lane_of(partition)].append(partition)
         for lane in lanes.keys() - self.requests.keys():
             self.requests[lane] = asyncio.create_task(self._fetch(lane, lanes[lane]))
 
@@ -112,8 +106,7 @@ class Fetcher:
         try:
             async with asking(self._services):
                 if not await self._ask(*lane, partitions):  # a leader is moving
-                    await asyncio.sleep(0.1)
-                    await self._client.force_metadata_update()
+                    await self._await_leaders()
         except Exception as error:
             self._failure = error
         del self.requests[lane]
@@ -123,32 +116,49 @@ class Fetcher:
             self.fetch_on()
 
     async def _ask(self, broker: int | None, topic: str, partitions: list[TopicPartition]) -> bool:
-        if broker is None or broker < 0:
-            return False
+        now = time.monotonic()
+        unwatched = [part for part in partitions if self._watched.pop(part, -math.inf) < now - _TRUSTED_SECONDS]
+        for partition in await self.find_replaced(unwatched):
+            raise OffsetGoneError(f"{partition.topic}/{partition.partition} was truncated or made anew")
         asked = {part: self.offsets[part] for part in partitions if part not in self.ready}
+        # While this request waits, a partition that is ready now cannot be fetched again.
+        answers = await self._request(broker, topic, asked, _SHORT_WAIT_MS if self._is_ready(topic) else _WAIT_MS)
+        for partition, sent in answers.items():
+            if sent is None:
+                raise OffsetGoneError(f"Kafka no longer has offset {asked[partition]} of {topic}/{partition.partition}")
+            self._watched[partition] = now
+            if sent[0] and asked[partition] == self.offsets[partition]:
+                self.ready[partition] = pieces_of(partition, sent, asked[partition])
+        return len(answers) == len(asked)
+
+    async def _request(
+        self, broker: int | None, topic: str, asked: dict[TopicPartition, int], wait: int
+    ) -> dict[TopicPartition, Batches | None]:
+        """The batches at these offsets, or None for one out of range. A partition that is moving is left out."""
+        if broker is None or broker < 0:
+            return {}
         order = sorted(asked, key=asked.__getitem__)  # a full response leaves out the last
         wanted = [(partition.partition, asked[partition], _PARTITION_BYTES) for partition in order]
-        # While this request waits, a partition that is ready now cannot be fetched again.
-        wait = _SHORT_WAIT_MS if self._is_ready(topic) else _WAIT_MS
         try:
             request = FetchRequest(wait, 1, _RESPONSE_BYTES, READ_COMMITTED, [(topic, wanted)])
             response = await self._client.send(broker, request, group=topic)
         except errors.KafkaError as error:
             if not error.retriable:
                 raise
-            return False
-        answered = True
-        for _, parts in response.topics:
-            for number, code, *_, aborted, _replica, batches in parts:
-                partition, failure = TopicPartition(topic, number), errors.for_code(code)
-                if failure is errors.OffsetOutOfRangeError:
-                    raise OffsetGoneError(f"Kafka no longer has offset {asked[partition]} of {topic}/{number}")
-                if code and not failure.retriable:
-                    raise failure(topic)
-                answered &= not code
-                if batches and asked[partition] == self.offsets[partition]:
-                    self.ready[partition] = batches, aborted
-        return answered
+            return {}
+        answers: dict[TopicPartition, Batches | None] = {}
+        for number, code, *details, batches in (part for _, parts in response.topics for part in parts):
+            failure = errors.for_code(code)
+            if failure is errors.OffsetOutOfRangeError:
+                answers[TopicPartition(topic, number)] = None
+            elif not code:  # version 11 put the preferred replica after the aborted transactions
+                answers[TopicPartition(topic, number)] = (
+                    batches or b"",
+                    details[-2 if response.API_VERSION >= 11 else -1],
+                )
+            elif not failure.retriable:
+                raise failure(topic)
+        return answers
 
 
 @asynccontextmanager

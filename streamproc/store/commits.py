@@ -59,6 +59,7 @@ class Commit:
         self.set_fields("labels", changes.labels)
         self.namings, self.names = changes.namings.tobytes(), changes.names.tobytes()
         self.erasures = changes.erasures.tobytes()
+        self.count(erasures=len(changes.erasures))
 
 
 def split(keys: Array) -> list[bytes]:

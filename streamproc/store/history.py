@@ -87,7 +87,7 @@ class History:
         commit.add_changes(
             changes._replace(notes=Notes({}, {}), namings=none, names=none, erasures=none, closures=closed[:0])
         )
-        finish_draft(commit, 0, 0)
+        finish_draft(commit, {})
         commit.count(events=accepted + rejected, rejected=rejected, late=counts.late)
         state = ShardState(**engine.stream_state()._asdict())
         states = [msgspec.structs.replace(state, open_items=counts.open_items), *[state] * (SHARDS - 1)]

@@ -17,6 +17,7 @@ SHARDS = 16
 KEYS = (
     *("meta", "counts", "owners", "own_commits", "partitions", "topics", "shards", "log", "outbox", "best", "spread"),
     *("lessons", "snapshot", "draft", "restrictions", "closed", "labels", "names", "forgotten", "journal"),
+    "was_reset",
 )
 KEYS_OF_FORMAT_1 = ("turns", "switches")
 MIGRATED_KEYS = ("log", "lessons", "journal", "snapshot", "outbox", "restrictions")  # each waits under "unmigrated:"
@@ -43,6 +44,7 @@ class PartitionState(msgspec.Struct, frozen=True, array_like=True):
     offset: int
     progress: int = -NEVER  # the event time it has reached
     latest: int = -NEVER  # the latest event time it has held
+    mark: tuple[int, int] | None = None  # the offset and checksum of its last message
 
 
 class ShardState(msgspec.Struct, frozen=True, array_like=True):
@@ -60,6 +62,7 @@ class ShardState(msgspec.Struct, frozen=True, array_like=True):
     open_items: int = 0  # on its worker, and only in that worker's first shard
     at: int = 0  # the machine's time of the commit
     version: int = 0  # of its worker's last score record
+    checked_topic: int = 0  # a hash of the scores topic that has been rid of the open items of earlier states
 
 
 _decode_shard = msgspec.json.Decoder(ShardState).decode

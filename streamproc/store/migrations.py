@@ -68,6 +68,7 @@ async def _begin(connection: Connection, step: Any, meta: Meta) -> None:
         keys = connection.key(renamed.get(key, key)), connection.key(f"unmigrated:{key}")
         step.eval("if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('RENAME', unpack(KEYS)) end", 2, *keys)
     step.unlink(*map(connection.key, ("owners", "draft", *dropped)))
+    step.hincrby(connection.key("counts"), "erasures")  # the snapshot may be due for one that was not counted
     begun = msgspec.structs.replace(meta, format=meta.format + 1, migrating=True)
     step.set(connection.key("meta"), msgspec.json.encode(begun))
 

@@ -14,13 +14,14 @@ from streamproc.events.times import NEVER, SECOND
 from streamproc.kafka.fetching import Fetcher
 from streamproc.store.claims import Claim, CommitReply
 from streamproc.store.commits import Commit
-from streamproc.store.layout import SHARDS, ShardState, partition_field
+from streamproc.store.layout import SHARDS, PartitionState, ShardState, partition_field
 from streamproc.store.loading import read_fields
 from streamproc.store.snapshots import Snapshots
 from streamproc.worker.agents import Stage
 from streamproc.worker.clock import StreamClock
 from streamproc.worker.decoding import PartitionDecoder, Taken
 from streamproc.worker.job import Session
+from streamproc.worker.leftovers import Leftovers
 from streamproc.worker.pacing import entry_of, paced
 from streamproc.worker.pool import LogEntry, Run, merge
 from streamproc.worker.publisher import Outgoing, Publisher
@@ -31,7 +32,8 @@ from streamproc.worker.upkeep import Upkeep
 
 _MOST_ENTRIES_AHEAD = 32  # of the slowest shard
 _PEER_POLL_SECONDS = 0.01
-_BACKLOG_EVENTS = 10_000
+_BACKLOG_EVENTS, _CAUGHT_UP_EVENTS = 10_000, 1000
+_UNREAD = PartitionState(0)
 
 
 class Assignment:
@@ -51,13 +53,14 @@ class Assignment:
         self._clock = StreamClock(session.surveys, scorer.engine.now)
         self._snapshots, self._rounds = Snapshots(), ScoreRounds(scorer.engine)
         self.publisher = Publisher(session.kafka, session.agents)
+        self.leftovers = Leftovers(session.kafka, scorer)
         self.ranker = Ranker(session.kafka, session.connection, scorer)
         self._upkeep = Upkeep(scorer, leads=self.ranker.leads)
         self.committed_offsets = dict(fetcher.offsets)
         self._names = {partition: partition_field(*partition) for partition in fetcher.offsets}
         self._reply: CommitReply | None = None  # after the last commit
         self._ranking: asyncio.Future[None] | None = None
-        self._lag, self._backlog = 0, False
+        self._lag, self._backlog, self._caught_up = 0, False, False
 
     async def run(self, goes_on: Callable[[], bool]) -> None:
         """Run cycles while `goes_on` says so."""
@@ -116,6 +119,7 @@ class Assignment:
             entry = scorer.keep_if_waiting(entry)
 
         commit = Commit(entry=entry.packed() if entry else b"")
+        scorer.ended += self.leftovers.take(scorer.ended, caught_up=self._caught_up)
         outgoing = Outgoing.of(scorer.records, taken.rejections, scorer.ended)
         scorer.records, scorer.ended = [], []
         scorer.raise_version()
@@ -154,8 +158,6 @@ class Assignment:
         commit.set_fields("partitions", {name: msgspec.json.encode(state) for name, state in taken.partitions.items()})
         logged, rejected = len(taken.run.merge_times), len(taken.rejections)
         commit.count(logged=logged, events=logged + rejected, rejected=rejected, news=int(is_news))
-        if commit.erasures:
-            self._snapshots.note_erasure()
 
     def _take_reply(self, reply: CommitReply, own: ShardState) -> None:
         self._reply, self.committed_offsets = reply, dict(self._fetcher.offsets)
@@ -163,6 +165,8 @@ class Assignment:
         ends = self._session.surveys.last.ends
         self._lag = sum(max(ends.get(name, 0) - self.committed_offsets[part], 0) for part, name in self._names.items())
         self._backlog = self._lag + self._count("logged") - own.released > _BACKLOG_EVENTS
+        everywhere = sum(end - self._decoder.partitions.get(name, _UNREAD).offset for name, end in ends.items())
+        self._caught_up = everywhere + self._count("logged") - own.released < _CAUGHT_UP_EVENTS
 
     def _measure(self, taken: Taken, outgoing: Outgoing, late: int) -> None:
         metrics, counts, lag = self._session.metrics, self._scorer.counts, self._lag

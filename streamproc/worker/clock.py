@@ -5,7 +5,7 @@ clocks are compared.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from streamproc.events.times import MAX_AHEAD, NEVER
@@ -21,6 +21,7 @@ class Survey(NamedTuple):
     answered: int
     wall: int  # the machine's time when asked
     ends: Mapping[str, int]
+    blocked: Container[str] = ()  # those that hold more, behind a transaction that is still open
 
 
 class Tick(NamedTuple):
@@ -69,7 +70,7 @@ class StreamClock:
             latest = max(latest, state.latest)
             if state.offset < end:
                 backlog = min(backlog, state.progress)
-            elif state.offset > settled_end and state.progress >= now:  # one that is already behind holds nothing up
+            elif name in last.blocked or (state.offset > settled_end and state.progress >= now):
                 moving = min(moving, state.progress)
         is_idle = settled is not None and -NEVER < self._ripe >= latest
         safe = min(self._ripe + (last.asked - self._ripe_since if is_idle else 0), backlog, moving)

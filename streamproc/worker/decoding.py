@@ -11,13 +11,14 @@ from streamproc.events.decode import Decoded
 from streamproc.events.records import Rejection
 from streamproc.events.times import wall_clock
 from streamproc.jit import Array
-from streamproc.kafka.fetching import Fetched
+from streamproc.kafka.batches import Fetched
 from streamproc.store.layout import PartitionState, partition_field
 from streamproc.worker.pool import Run, merge, run_of
 
 Decoder: TypeAlias = Callable[[Sequence[bytes | None], int, tzinfo | None], Decoded]
 
-_MOST_WAITING = 16_384  # events of one partition in the pool, beyond which it waits for the others
+_MOST_WAITING = 2 << 20  # bytes of one partition in the pool, beyond which it waits for the others
+_LEAST_EVENT_BYTES = 128
 _PROGRESS_EVENTS = 15
 _GROUP_MESSAGES = 2048
 
@@ -44,7 +45,8 @@ class PartitionDecoder:
         self, inputs: Mapping[str, Input], timezone: tzinfo | None, partitions: dict[str, PartitionState]
     ) -> None:
         self._inputs, self._timezone, self.partitions = inputs, timezone, partitions
-        self._waiting: dict[TopicPartition, list[tuple[int, int]]] = {}  # for each fetch: its last time, and its size
+        self._waiting: dict[TopicPartition, list[tuple[int, int]]] = {}  # for each fetch: its time, and its size
+        self._recent: dict[TopicPartition, list[int]] = {}  # the times of its latest events
 
     def wants(self, partition: TopicPartition, frontier: int) -> bool:
         """Whether to read more of a partition. One that is far ahead of the merge would only fill the pool."""
@@ -64,8 +66,9 @@ class PartitionDecoder:
                 values, wall_clock(), self._timezone
             )
             rows, times = places.searchsorted(firsts).tolist(), events.rows["ts"].copy()
+            event_bytes = len(events.strings) // max(len(times), 1)
             for batch, (first, end), (start, stop) in zip(group, pairwise(firsts), pairwise(rows), strict=True):
-                moved[partition_field(*batch.partition)] = self._advance(batch, times[start:stop])
+                moved[partition_field(*batch.partition)] = self._advance(batch, times[start:stop], event_bytes)
                 if own := [refusal for refusal in refusals if first <= refusal.message < end]:
                     (topic, number), records = batch.partition, batch.records()
                     rejections += (
@@ -76,14 +79,20 @@ class PartitionDecoder:
         self.partitions |= moved
         return Taken(merge(runs), rejections, moved)
 
-    def _advance(self, batch: Fetched, times: Array) -> PartitionState:
+    def _advance(self, batch: Fetched, times: Array, event_bytes: int) -> PartitionState:
         state = self.partitions[partition_field(*batch.partition)]
         if not len(times):
-            return PartitionState(batch.next_offset, state.progress, state.latest)
+            return PartitionState(batch.next_offset, state.progress, state.latest, batch.mark or state.mark)
+        # Progress is a median, which one wrong clock cannot move. A very small fetch borrows from the one before.
         recent = times[-_PROGRESS_EVENTS:].tolist()
-        self._waiting.setdefault(batch.partition, []).append((recent[-1], len(times)))
-        median = sorted(recent)[(len(recent) - 1) // 2]  # which one wrong clock cannot move
-        return PartitionState(batch.next_offset, median, max(state.latest, int(times.max())))
+        if len(recent) < 3:
+            recent = [*self._recent.get(batch.partition, ()), *recent][-3:]
+        self._recent[batch.partition] = recent
+        median = sorted(recent)[(len(recent) - 1) // 2]
+        self._waiting.setdefault(batch.partition, []).append(
+            (median, len(times) * max(event_bytes, _LEAST_EVENT_BYTES))
+        )
+        return PartitionState(batch.next_offset, median, max(state.latest, int(times.max())), batch.mark)
 
 
 def _groups(batches: list[Fetched]) -> Iterator[list[Fetched]]:

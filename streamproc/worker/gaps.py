@@ -9,8 +9,6 @@ from streamproc.store.layout import partition_field
 
 Offsets: TypeAlias = Mapping[TopicPartition, int]
 
-# A note on the offsets in Kafka. It outlives Redis, and tells that Kafka alone cannot rebuild the state.
-FROM_HISTORY = "from history"
 RECOVERY = (
     "Restore a newer backup of Redis; or `streamproc reset`, load the history with `streamproc replay --redis`, and "
     "run again; or, to go on without those events, run once with --skip-gaps"
@@ -24,10 +22,9 @@ def gaps(offsets: Offsets, starts: Offsets, ends: Offsets) -> list[TopicPartitio
 
 def describe_gap(partition: TopicPartition, offset: int, start: int) -> str:
     """Why a worker refuses to run, and how to recover."""
+    name = partition_field(*partition)
     if offset < start:
-        cause = (
-            f"Kafka has expired offsets {offset} to {start - 1} of {partition_field(*partition)}, which were not read"
-        )
+        cause = f"Kafka has expired offsets {offset} to {start - 1} of {name}, which were not read"
     else:
-        cause = f"{partition_field(*partition)} ends before offset {offset}, so it was truncated or made anew"
+        cause = f"{name} lacks what was read at offset {offset - 1}, so it was truncated or made anew"
     return f"{cause}. {RECOVERY}"

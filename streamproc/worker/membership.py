@@ -13,7 +13,6 @@ from streamproc.events.times import MILLISECOND
 from streamproc.kafka.connection import asking, client_options, close_quietly
 from streamproc.settings import Services, Timing
 from streamproc.store.layout import SHARDS
-from streamproc.worker.gaps import FROM_HISTORY
 
 
 def _seats(votes_partitions: int) -> int:
@@ -50,7 +49,6 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, services: Services, consumer: Any, wake: asyncio.Event) -> None:
         self._services, self._consumer, self._wake = services, consumer, wake
         self.partitions: frozenset[TopicPartition] | None = None  # None during a rebalance
-        self.from_history = False  # whether the state began with a replay
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         self.partitions = None
@@ -69,10 +67,9 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def report(self, offsets: Mapping[TopicPartition, int]) -> bool:
         """Tell Kafka these offsets, for lag tools. True proves that this worker has not been replaced."""
-        note = FROM_HISTORY if self.from_history else ""
         async with asking(self._services):
             try:
-                await self._consumer.commit({partition: (offset, note) for partition, offset in offsets.items()})
+                await self._consumer.commit(dict(offsets))
             except (errors.CommitFailedError, errors.IllegalStateError):
                 return False
         return True

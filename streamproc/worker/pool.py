@@ -11,7 +11,7 @@ import numpy as np
 
 from streamproc.events.table import DETAIL, ROW, Events, concatenate
 from streamproc.events.times import NEVER
-from streamproc.jit import Array
+from streamproc.jit import Array, kernel
 from streamproc.store.packing import Packer
 from streamproc.worker.clock import Tick
 
@@ -26,8 +26,8 @@ NO_TICK = Tick(-NEVER - 1, -NEVER)  # unlike a tick that holds everything back, 
 class Run(NamedTuple):
     """Events in the order of their `merge_times`.
 
-    An event's merge time is the earliest time among it and those fetched behind it. So the merge keeps each
-    partition's order, and an event from a fast clock holds up no other.
+    An event's merge time is its own time, unless that is out of step with its partition: then it takes a neighbour's.
+    So the merge keeps each partition's order, and a wrong clock neither holds other events up nor pulls them ahead.
     """
 
     events: Events
@@ -40,9 +40,38 @@ class Run(NamedTuple):
 def run_of(events: Events, bounds: Sequence[int] = ()) -> Run:
     """The run of one partition's events, or of several partitions' that lie between these rows."""
     merge_times = events.rows["ts"].copy()
+    scratch = np.empty((2, len(merge_times)), np.int64)
     for start, end in pairwise(bounds or (0, len(merge_times))):
-        np.minimum.accumulate(merge_times[start:end][::-1], out=merge_times[start:end][::-1])
+        _put_in_step(merge_times[start:end], *scratch)
     return _in_merge_order(events, merge_times) if len(bounds) > 2 else Run(events, merge_times)
+
+
+@kernel
+def _put_in_step(times: Array, ends: Array, before: Array) -> None:
+    """Keep the longest series of times that never goes back, and give each other event the next time in that series.
+
+    `ends[k]` is the place at which the best series of k + 1 times so far ends, and `before` leads back along each.
+    """
+    longest = 0
+    for at in range(len(times)):
+        low, high = longest if longest and times[ends[longest - 1]] <= times[at] else 0, longest
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if times[ends[middle]] <= times[at] else (low, middle)
+        ends[low], before[at], longest = at, ends[low - 1] if low else -1, max(longest, low + 1)
+    if longest < len(times):
+        kept = ends[longest - 1]
+        time = times[kept]
+        for at in range(len(times) - 1, -1, -1):
+            if at == kept:
+                time, kept = times[at], before[at]
+            times[at] = time
+
+
+def clock_of(run: Run, now: int) -> Array:
+    """Stream time before each event, and after all. It waits for any event of the run that is out of step."""
+    times = np.append(np.minimum(run.merge_times, run.events.rows["ts"]), now)
+    return np.minimum.accumulate(times[::-1])[::-1].copy()
 
 
 def _in_merge_order(events: Events, merge_times: Array) -> Run:

@@ -1,6 +1,7 @@
 """Keeping the rankings topic true. Each worker stores its shards' best items, and the owner of shard 0 publishes."""
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -23,6 +24,8 @@ _LEAST_PAUSE_SECONDS = 0.2
 # Lists are made at most this share of the time. With a backlog they describe the past, and can wait.
 _SHARE, _SHARE_WITH_BACKLOG = 1 / 3, 1 / 100
 _SLICE_SECONDS, _REST_SECONDS, _MOST_RESTS = 0.001, 0.005, 20
+_FRAME_BYTES = 128  # that Kafka adds to a message
+log = logging.getLogger("streamproc")
 _encode = msgspec.json.Encoder().encode
 _decode_best = msgspec.msgpack.Decoder(list[Listed]).decode
 
@@ -72,7 +75,7 @@ class Ranker:
         self.leads = 0 in scorer.shards
         self._others = [shard for shard in range(SHARDS) if shard not in scorer.shards]
         self._made_from: int | None = None  # the version of the others' lists
-        self._due = 0.0
+        self._due, self._has_cut = 0.0, False
         self._stored: dict[int, bytes] = {}
         self._to_store: dict[int, bytes] = {}
         self._published: dict[ListName, list[Listed] | None] | None = None
@@ -127,12 +130,23 @@ class Ranker:
         published, messages = self._published if self._published is not None else {}, {}
         for name, members in lists.items():
             if members != published.get(name, []):
-                messages[orjson.dumps(name)] = _encode(ranking(name, members, now, self._scorer.engine.rules))
+                messages[orjson.dumps(name)] = self._fitted(name, members, now)
                 published[name] = members
                 if not members:
                     del published[name]
                 await work.rest()
         self._to_publish |= messages
+
+    def _fitted(self, name: ListName, members: list[Listed], now: int) -> bytes:
+        """The list's record, with as many of its first items as the topic has room for."""
+        topic = self._kafka.services.topic("rankings")
+        room = self._kafka.message_limits[topic] - _FRAME_BYTES - len(orjson.dumps(name))
+        while len(record := _encode(ranking(name, members, now, self._scorer.engine.rules))) > room and members:
+            members = members[: min(len(members) * room // len(record), len(members) - 1)]
+            if not self._has_cut:
+                log.warning("A list is cut short to fit %s. Raise its max.message.bytes, or lower --top", topic)
+            self._has_cut = True
+        return record
 
     def add_to(self, commit: Commit) -> dict[bytes, bytes]:
         """Add this worker's best items to a commit, and give the messages to publish once it has succeeded."""

@@ -17,7 +17,7 @@ from streamproc.store.connection import Connection
 from streamproc.store.journals import JournalTail
 from streamproc.store.layout import SHARDS, Meta, ShardState
 from streamproc.store.loading import learn_stored, load_learned, load_shards, read_entry
-from streamproc.worker.pool import LogEntry, Pool
+from streamproc.worker.pool import LogEntry, Pool, clock_of
 
 _MOST_SETTLING = 100_000  # items in one step, if their deadlines are spread evenly
 
@@ -39,6 +39,8 @@ class Scorer:
         self.engine.share(StreamState(*(getattr(start, name) for name in StreamState._fields)), meta.history_end)
         self.counts = self.engine.counts()  # at the last commit
         self._tail, self._oldest = JournalTail(), min(held.oldest for held in stored.values())
+        checked = {held.checked_topic for held in stored.values()}
+        self.checked_topic = checked.pop() if len(checked) == 1 else 0
         self.engine.version = max(held.version for held in stored.values())
         self.records: list[ItemRecord] = []
         self.ended: list[Score] = []  # the last score records of items
@@ -81,15 +83,13 @@ class Scorer:
             self.cursor += 1
             self.engine.own(self._cursors < self.cursor)
             self.pool.add(self.cursor, run)
-            events, merge_times = self.pool.release(tick.frontier)
+            events, merge_times = released = self.pool.release(tick.frontier)
             keyed = self.engine.key(events)
             if keyed["unknown"].any():
                 closed = await self._claim.find_closed(self.engine.closures_to_ask(keyed))
                 if len(closed):
                     self.engine.mark_closed(closed)
-            self.records += self.engine.apply_keyed(
-                events, keyed, np.append(np.minimum(merge_times, tick.now), tick.now)
-            )
+            self.records += self.engine.apply_keyed(events, keyed, clock_of(released, tick.now))
             self.ended += self.engine.take_ended_scores()
             self.reached = max(self.reached, self.engine.now, *merge_times[-1:].tolist())
             self.changed |= bool(len(merge_times) or self.records or self.ended or self.engine.has_lessons())
@@ -120,6 +120,7 @@ class Scorer:
             oldest=self._oldest,
             at=wall_clock(),
             version=self.engine.version,
+            checked_topic=self.checked_topic,
             **self.engine.stream_state()._asdict(),
         )
         states = dict.fromkeys(np.flatnonzero(self._cursors <= self.cursor).tolist(), msgspec.json.encode(state))

@@ -139,13 +139,19 @@ async def _read_redis(connection: Connection, status: Status, stored: _Stored) -
 
 async def _read_kafka(kafka: Kafka, status: Status, stored: _Stored) -> None:
     wanted = stored.topics or [kafka.services.topic(role) for role in INPUTS]
-    existing = sorted(set(wanted) & await kafka.topics())
+    existing = sorted(await kafka.existing(wanted))
     partitions = await kafka.partitions(existing) if existing else []
-    starts, ends = await kafka.offsets(partitions, "earliest"), await kafka.offsets(partitions, "latest")
+    starts, ends = await kafka.offsets(partitions, "earliest"), await kafka.written_ends(partitions)
+    readable = await kafka.offsets(partitions, "latest")
     known = {part: stored.partitions.get(partition_field(*part)) for part in partitions}
     offsets = {part: state.offset if state else starts[part] for part, state in known.items()}
     if status.redis == "ok":
         status.lag = stored.unfinished + sum(max(ends[part] - offset, 0) for part, offset in offsets.items())
+    for partition in [part for part in partitions if offsets[part] == readable[part] < ends[part]][:1]:
+        status.advice.append(
+            f"Events in {partition_field(*partition)} wait behind an open transaction, and no item settles "
+            "meanwhile. If that lasts, end the transaction"
+        )
     for partition in gaps(offsets, starts, ends)[:1]:
         status.advice.append(describe_gap(partition, offsets[partition], starts[partition]))
 

@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import msgspec
-from aiokafka import TopicPartition
 
 from streamproc.errors import StreamprocError
-from streamproc.kafka.fetching import fetching
+from streamproc.kafka.connection import asking
+from streamproc.kafka.fetching import Fetcher, fetching
 from streamproc.store.claims import Claim, FencedError, claiming
 from streamproc.store.commits import Commit
 from streamproc.store.layout import PartitionState, partition_field
@@ -32,7 +32,6 @@ async def taking_over(session: Session, membership: Membership, shards: list[int
     job, connection, began = session.job, session.connection, time.monotonic()
     names = {partition: partition_field(*partition) for partition in sorted(membership.partitions or ())}
     meta = await open_state(connection, job.rules)
-    membership.from_history = meta.from_history
     await begin_topics(session.kafka, connection, meta, job.inputs, skip=job.skip_gaps)
     if not await membership.report(await stored_offsets(connection, list(names))):
         raise FencedError
@@ -40,18 +39,20 @@ async def taking_over(session: Session, membership: Membership, shards: list[int
     async with claiming(connection, [*map(str, shards), *names.values()]) as claim:
         claimed = await claim.take(meta)
         states = dict.fromkeys(names.values(), PartitionState(0)) | claimed.partitions
-        states |= await _pass_gaps(session, claim, {partition: states[name] for partition, name in names.items()})
         scorer = Scorer(claim, meta, job.rules, {shard: claimed.shards[shard] for shard in shards})
         offsets = {partition: states[name].offset for partition, name in names.items()}
         async with AsyncExitStack() as stack:
             stack.callback(scorer.engine.close)
-            await scorer.load(connection)
             fetcher = await stack.enter_async_context(fetching(job.services, offsets, session.wake.set))
-            assignment = Assignment(
-                session, claim, scorer, PartitionDecoder(job.inputs, job.rules.timezone, states), fetcher
-            )
+            fetcher.marks = {partition: mark for partition, name in names.items() if (mark := states[name].mark)}
+            states |= await _pass_gaps(session, claim, fetcher, states)
+            await scorer.load(connection)
+            decoder = PartitionDecoder(job.inputs, job.rules.timezone, states)
+            assignment = Assignment(session, claim, scorer, decoder, fetcher)
             for field, records in claimed.outbox.items():
                 await assignment.publisher.send(field, Outgoing.unpacked(records))
+            await assignment.publisher.flush()
+            await assignment.leftovers.read_topic()
             session.metrics.shards.set(len(shards))
             seconds = time.monotonic() - began
             log.info("Working on %d shards and %d partitions, loaded in %.1f s", len(shards), len(names), seconds)
@@ -59,17 +60,21 @@ async def taking_over(session: Session, membership: Membership, shards: list[int
 
 
 async def _pass_gaps(
-    session: Session, claim: Claim, states: dict[TopicPartition, PartitionState]
+    session: Session, claim: Claim, fetcher: Fetcher, states: dict[str, PartitionState]
 ) -> dict[str, PartitionState]:
     """Refuse to go on past missing events, unless told to. Gives the states that it has moved."""
-    offsets = {partition: state.offset for partition, state in states.items()}
-    starts, moved = await session.kafka.offsets(list(states), "earliest"), {}
-    for partition in gaps(offsets, starts, await session.kafka.offsets(list(states), "latest")):
+    kafka, offsets, moved = session.kafka, fetcher.offsets, {}
+    starts = await kafka.offsets(list(offsets), "earliest")
+    broken = gaps(offsets, starts, await kafka.written_ends(list(offsets)))
+    async with asking(kafka.services):
+        broken += await fetcher.find_replaced(offsets.keys() - broken)
+    for partition in broken:
         offset, start, name = offsets[partition], starts[partition], partition_field(*partition)
         if not session.job.skip_gaps:
             raise StreamprocError(describe_gap(partition, offset, start))
         log.warning("Going on from offset %d of %s, in place of %d", start, name, offset)
-        moved[name] = msgspec.structs.replace(states[partition], offset=start)
+        offsets[partition], moved[name] = start, msgspec.structs.replace(states[name], offset=start, mark=None)
+        fetcher.marks.pop(partition, None)
     if moved:
         commit = Commit()
         commit.set_fields("partitions", {name: msgspec.json.encode(state) for name, state in moved.items()})

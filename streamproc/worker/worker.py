@@ -14,12 +14,13 @@ from aiokafka import TopicPartition
 
 from streamproc.engine import compile_kernels
 from streamproc.errors import StreamprocError, UnreachableError
-from streamproc.events.times import wall_clock
+from streamproc.events.table import concatenate
+from streamproc.events.times import MAX_AHEAD, iso_text, wall_clock
 from streamproc.kafka.connection import connect
 from streamproc.kafka.fetching import OffsetGoneError
-from streamproc.kafka.topics import create_missing_topics
+from streamproc.kafka.topics import create_missing_topics, review_outputs
 from streamproc.store.claims import FencedError, HoleError
-from streamproc.store.connection import connect_redis
+from streamproc.store.connection import Connection, connect_redis
 from streamproc.store.layout import partition_field
 from streamproc.store.opening import open_state
 from streamproc.worker.agents import Agents, running_agents
@@ -28,6 +29,7 @@ from streamproc.worker.clock import Survey, Surveys
 from streamproc.worker.job import Job, Session
 from streamproc.worker.membership import Membership, joining
 from streamproc.worker.metrics import Metrics
+from streamproc.worker.pool import run_of
 from streamproc.worker.supervision import supervise
 from streamproc.worker.takeover import taking_over
 
@@ -48,6 +50,7 @@ class Worker:
         self._wake, self._stopping = asyncio.Event(), asyncio.Event()
         self._has_connected = self._has_compiled = False
         self._everywhere: list[TopicPartition] = []  # every input partition, at the last survey
+        self._readable: dict[TopicPartition, int] = {}  # and how far each could then be read
         self._has_assignment, self._holes = False, 0
 
     async def run(self) -> None:
@@ -87,11 +90,12 @@ class Worker:
     async def _connect_and_work(self, agents: Agents) -> None:
         job = self._job
         async with connect_redis(job.services) as connection:
-            await connection.require_safe()
+            await _require_sound(connection)
             async with connect(job.services) as kafka:
                 await open_state(connection, job.rules)
-                await create_missing_topics(kafka)
-                if missing := sorted(job.inputs.keys() - await kafka.topics()):
+                await create_missing_topics(kafka, job.rules)
+                await review_outputs(kafka, job.rules)
+                if missing := sorted(job.inputs.keys() - await kafka.existing(job.inputs)):
                     raise StreamprocError(f"The topic {missing[0]} does not exist. Check its [[source]]")
                 self._has_connected = True
                 surveys = Surveys(job.timing.in_flight)
@@ -102,7 +106,7 @@ class Worker:
     async def _work_in(self, session: Session) -> None:
         job = self._job
         if not self._has_compiled:
-            await _in_background(compile_kernels)
+            await _in_background(_compile)
             gc.freeze()
             self._has_compiled = True
         async with joining(job.services, job.timing, job.inputs, self._wake) as membership:
@@ -121,9 +125,12 @@ class Worker:
     async def _survey(self, session: Session) -> None:
         asked, wall = time.monotonic_ns() // 1000, wall_clock()
         self._everywhere = await session.kafka.partitions(self._job.inputs)
-        ends = await session.kafka.offsets(self._everywhere, "latest")
-        by_name = {partition_field(*partition): end for partition, end in ends.items()}
-        session.surveys.add(Survey(asked, time.monotonic_ns() // 1000, wall, by_name))
+        written = await session.kafka.written_ends(self._everywhere)
+        if written != self._readable:
+            self._readable = await session.kafka.offsets(self._everywhere, "latest")
+        ends = {partition_field(*partition): end for partition, end in self._readable.items()}
+        blocked = {partition_field(*partition) for partition, end in written.items() if end > self._readable[partition]}
+        session.surveys.add(Survey(asked, time.monotonic_ns() // 1000, wall, ends, blocked))
         self._wake.set()
 
     async def _keep_surveying(self, session: Session) -> None:
@@ -172,9 +179,27 @@ class Worker:
     async def _keep_checking(self, session: Session, membership: Membership, assignment: Assignment) -> None:
         while True:
             await asyncio.sleep(_CHECK_SECONDS)
-            await session.connection.require_safe()
+            await _require_sound(session.connection)
             if membership.partitions:
                 await membership.report(assignment.committed_offsets)
+
+
+def _compile() -> None:
+    compile_kernels()
+    run_of(concatenate([]))
+
+
+async def _require_sound(connection: Connection) -> None:
+    """Refuse an unsafe Redis, or a clock so wrong that good events would be rejected, or records refused by Kafka."""
+    await connection.require_safe()
+    with connection.asking():
+        asked, server = wall_clock(), await connection.redis.info("server")
+    theirs, now = server.get("server_time_usec", asked), wall_clock()
+    if not asked - MAX_AHEAD < theirs < now + MAX_AHEAD:
+        raise StreamprocError(
+            f"This machine's clock says {iso_text(now)[:19]} UTC, and that of Redis {iso_text(theirs)[:19]}. "
+            "Set the one that is wrong, and keep it by NTP"
+        )
 
 
 async def _in_background(work: Callable[[], None]) -> None:

@@ -1,6 +1,7 @@
 """However events reach Kafka, workers count them as a replay does."""
 
 import json
+import time
 from itertools import cycle
 
 import pytest
@@ -70,7 +71,7 @@ def test_arrays_and_two_partitioners_on_topics_of_different_sizes_are_counted(si
     assert_counted(site, tallies=False)
 
 
-def test_aborted_transactions_are_not_counted_and_an_open_one_holds_nothing_back(site):
+def test_aborted_transactions_are_not_counted(site):
     site.create_topics(votes=3)
     producer = site.producer(**{"transactional.id": site.name})
     producer.init_transactions(60)
@@ -80,12 +81,37 @@ def test_aborted_transactions_are_not_counted_and_an_open_one_holds_nothing_back
             producer.begin_transaction()
             site.produce(events, key=by_item, producer=producer)
             end(60)
-    producer.begin_transaction()
-    site.produce([vote("ghost", f"item-{number}", LOG[-1]["ts"]) for number in range(20)], producer=producer)
     site.start()
     assert_counted(site)
+
+
+def test_votes_behind_an_open_transaction_are_lag_and_are_not_late_while_other_items_are_predicted(deploy):
+    site = deploy(horizon="12s")
+    site.create_topics(votes=2)
+    site.start()
+    (producer := site.producer(**{"transactional.id": site.name})).init_transactions(60)
+    site.produce([vote(user, "held", opened := time.time()) for user in range(5)], partition=0)
+    producer.begin_transaction()
+    site.produce([vote("ghost", "held", opened)], producer=producer, partition=0)
+    site.produce([vote(user, "held", opened) for user in range(5, 9)], partition=0)
+    site.wait(lambda: time.time() > opened + 16, "its horizon to pass")
+    site.produce([vote(user, "free", time.time()) for user in range(5)], partition=1)
+    site.wait(lambda: any(record["item"] == "free" for record in site.read("predictions")), "a prediction")
+    assert (site.status().lag >= 4, "open transaction" in site.run("status").stdout) == (True, True)
     producer.abort_transaction(60)
-    assert site.drain().events == len(LOG)
+    ending = site.wait(lambda: [r for r in site.read("predictions") if r["id"] == "outcome:votes:held"], "the outcome")
+    assert (ending[0]["up"], site.status().late) == (9, 0)
+
+
+def test_strays_in_a_backlog_of_unkeyed_votes_change_no_other_item(site):
+    log = [event for event in closed(simulated(16_000, 5, days=40, items=400, changed=0)) if event["type"] == "vote"]
+    strays = [vote("stray", f"elsewhere {number}", 10**12) for number in range(4)]
+    site.create_topics(votes=4)
+    for number, stray in enumerate(strays):
+        own = log[number::4]
+        site.produce([*own[: 1000 * number + 500], stray, *own[1000 * number + 500 :]], partition=number)
+    site.start()
+    site.results().assert_same(site.replay(log + strays), tallies=False)
 
 
 def test_bad_messages_are_rejected_with_reason_and_position_and_harm_no_other(site):

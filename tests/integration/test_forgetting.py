@@ -1,6 +1,7 @@
 import pytest
 
 from deploy.local import Redis
+from streamproc.store.packing import ENGINE_ARRAYS
 from streamproc.worker.pool import LogEntry
 from streamproc.worker.publisher import Outgoing
 from tests.integration.results import closed, simulated
@@ -47,3 +48,24 @@ def test_a_forgotten_id_is_nowhere_in_redis_and_older_events_do_not_bring_it_bac
         site.results().assert_same_profiles(site.replay(closed([*log, forget])))
         assert USER not in site.replay(closed([*log, forget])).profiles
         site.wait(lambda: not places_of(redis, USER), "the id to stay away", 60)
+
+
+def test_a_restart_straight_after_a_forget_still_takes_the_profile_out_of_the_snapshot(site, redis_server):
+    def evidence_in_snapshot():
+        pieces = (
+            ENGINE_ARRAYS.unpack(piece)[0] for piece in redis_server.call("LRANGE", f"{{{site.name}}}:snapshot", 0, -1)
+        )
+        return sum(int(piece["voters"]["evidence"].sum()) for piece in pieces if "voters" in piece)
+
+    log = closed(simulated())
+    site.run("replay", site.write(log), "--redis", redis_server.url)
+    profile, before = (
+        max(site.replay(log).profiles.values(), key=lambda profile: profile["votes"]),
+        evidence_in_snapshot(),
+    )
+    worker = site.start()
+    site.produce([{"type": "forget", "user": profile["user"], "ts": log[-1]["ts"] + 1}])
+    site.drain()
+    worker.kill()
+    site.start()
+    site.wait(lambda: evidence_in_snapshot() == before - profile["votes"], "a new snapshot", 60)

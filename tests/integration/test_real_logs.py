@@ -22,7 +22,10 @@ def assert_no_faults(site, log, days):
         assert verdict["faults"] == 0, verdict["first_faults"]
 
 
-@pytest.mark.parametrize(("source", "days"), [("decentraland", 7), ("polis", 14), ("movietweetings", 90)])
+@pytest.mark.parametrize(
+    ("source", "days"),
+    [("decentraland", 7), ("polis", 14), ("movietweetings", 90), ("cofacts", 30), ("cofacts-asks", 14)],
+)
 def test_a_real_log_sent_to_a_running_worker_has_no_faults(deploy, source, days):
     log, site = closed(real(source)), deploy(horizon=f"{days}d", in_flight="3s")
     site.start()

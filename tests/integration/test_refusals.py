@@ -1,6 +1,9 @@
 """What a worker refuses to do, and that the remedy it names works."""
 
+import signal
 import subprocess
+import sys
+import time
 
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
@@ -119,6 +122,59 @@ def test_a_votes_topic_that_was_made_anew_is_refused(site):
     site.admin.delete_topics([topic])[topic].result()
     site.wait(lambda: topic not in site.admin.list_topics().topics, "the topic to go")
     assert "made anew" in site.refusal("run")
+
+
+def remake_votes_topic(site, events):
+    topic = site.services.topic("votes")
+    site.admin.delete_topics([topic])[topic].result()
+    site.wait(lambda: topic not in site.admin.list_topics().topics, "the topic to go")
+    site.create_topics(votes=1)
+    site.produce(events)
+
+
+@pytest.mark.parametrize("kept", [0, 900], ids=["made anew", "truncated"])
+@pytest.mark.parametrize("meanwhile", ["stopped", "suspended"])
+def test_a_topic_that_lost_what_was_read_is_refused_though_it_has_grown_past_the_offset(site, kept, meanwhile):
+    site.create_topics(votes=1)
+    worker, regrown = site.start(), LOG[:kept] + LOG[1000:]
+    site.produce(LOG[:1000])
+    site.drain()
+    if meanwhile == "stopped":
+        site.stop()
+        remake_votes_topic(site, regrown)
+    else:
+        worker.process.send_signal(signal.SIGSTOP)
+        remake_votes_topic(site, regrown)
+        time.sleep(2)
+        assert (worker.end(signal.SIGCONT), "truncated or made anew" in worker.log) == (1, True)
+    assert "truncated or made anew" in site.refusal("run")
+    assert site.status().events == 1000
+    site.start("--skip-gaps")
+    site.results().assert_same_profiles(site.replay(LOG))
+
+
+def test_the_note_of_a_history_outlives_the_groups_offsets_and_a_reset_removes_it(site, redis_server):
+    def wipe():
+        redis_server.call("DEL", *redis_server.call("KEYS", f"{{{site.name}}}:*"))
+
+    for kafka_for_reset in (site.settings["kafka"], f"127.0.0.1:{free_port()}"):
+        site.run("replay", site.write(LOG[:100]), "--redis", redis_server.url)
+        site.start()
+        site.stop()
+        site.admin.delete_consumer_groups([site.name])[site.name].result()  # as Kafka does after seven days
+        wipe()
+        assert "a history was once loaded" in site.refusal("run")
+        site.run("reset", "--yes", "--kafka", kafka_for_reset)
+        site.start()
+        site.stop()
+        wipe()
+
+
+def test_a_worker_whose_clock_is_days_out_refuses_and_says_so(site):
+    for days in (3, -3):
+        shift = f"import sys, time; real = time.time_ns; time.time_ns = lambda: real() + {days} * 86400 * 10**9"
+        site.program = [sys.executable, "-c", f"{shift}; from streamproc.cli.main import main; sys.exit(main())"]
+        assert "This machine's clock says" in site.refusal("run")
 
 
 def test_an_interrupted_history_load_never_passes_for_a_whole_one(site):

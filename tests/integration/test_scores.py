@@ -55,3 +55,22 @@ def test_status_and_metrics_count_the_undated_items_that_are_kept_off_the_lists(
     site.wait(lambda: site.status().undated == worker.metrics()["undated_items"] == 1, "the count")
     assert "Send a `post`" in site.run("status").stdout
     site.wait(lambda: site.scores().get(("votes", "old"), {}).get("unlisted") == "undated", "its score to say so")
+
+
+def test_a_rebuild_ends_what_the_earlier_state_left_open_and_goes_on_from_its_versions(deploy):
+    site = deploy(**RULES)
+    site.start()
+    site.send(LOG[:3000])
+    site.wait_for_scores(site.replay(LOG[:3000]))
+    site.stop()
+    before = site.scores()
+    site.run("reset", "--yes")
+    site.run("replay", site.write(LOG), "--redis", site.settings["redis"])
+    site.start(count=2)
+    replayed = site.replay(LOG)
+    replayed.endings = {}
+    site.wait_for_scores(replayed)
+    left_open = [key for key, score in before.items() if score["state"] == "open"]
+    after = site.scores()
+    assert left_open
+    assert all(after[key]["version"] > before[key]["version"] for key in left_open)

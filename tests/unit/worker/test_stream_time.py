@@ -6,17 +6,16 @@ import random
 from collections import Counter
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from aiokafka import TopicPartition
 
 from streamproc.events.decode import decode
 from streamproc.events.times import DAY, MINUTE, NEVER, SECOND
-from streamproc.kafka.fetching import Fetched
+from streamproc.kafka.batches import Fetched
 from streamproc.store.layout import PartitionState, partition_field
 from streamproc.worker.clock import StreamClock, Survey, Surveys, Tick
 from streamproc.worker.decoding import Input, PartitionDecoder
-from streamproc.worker.pool import LogEntry, Pool, merge, run_of
+from streamproc.worker.pool import LogEntry, Pool, clock_of, merge, run_of
 from tests.engine_logs import Replay, at, brief, random_case, untied, vote
 from tests.like_logs import table
 
@@ -146,8 +145,8 @@ def deliver(log, rules, pick, *, sent_first):
             fetched += [Fetched(partition, start, stop, values.copy, list)] if values else []
         pool.add(second, asyncio.run(decoder.take(fetched)).run)
         tick = watch.tick(decoder.partitions)
-        events, merge_times = pool.release(tick.frontier)
-        clock = np.append(np.minimum(merge_times, tick.now), tick.now)
+        events, _ = released = pool.release(tick.frontier)
+        clock = clock_of(released, tick.now)
         replay.records += replay.engine.apply_keyed(events, replay.engine.key(events), clock)
     assert pool.released == len(log)
     return replay
@@ -161,3 +160,22 @@ def test_an_old_log_over_uneven_partitions_comes_out_as_its_replay(seed, sent_fi
     live, replay = deliver(log, rules, random.Random(seed), sent_first=sent_first), Replay(*log, rules=rules)
     assert Counter(map(brief, live.finish().records)) == Counter(map(brief, replay.finish().records))
     assert (live.late, live.profiles()) == (replay.late, replay.profiles())
+
+
+@pytest.mark.parametrize("strays", [[-(10**6)], [10**5], [-(10**6), -(10**6), 10**5], [10**5] * 3])
+@pytest.mark.parametrize("place", range(7))
+def test_wrong_times_in_a_fetch_change_no_other_events_merge_time(strays, place):
+    good = [1, 3, 5, 7, 9, 11]
+    found = run(*good[:place], *strays, *good[place:]).merge_times
+    assert ((np.delete(found, range(place, place + len(strays))) - OLD) // MINUTE).tolist() == good
+    assert (np.diff(found) >= 0).all()
+
+
+def test_a_partition_behind_an_open_transaction_holds_time_but_not_fresh_events():
+    watch = Watch()
+    for _ in range(20):
+        watch.elapsed += SECOND
+        watch.surveys.add(Survey(watch.elapsed, watch.elapsed, WALL + watch.elapsed, {"a": 5, "b": 5}, {"a"}))
+        watch.clock = watch.clock or StreamClock(watch.surveys, WALL)
+        tick = watch.tick({"a": PartitionState(5, WALL, WALL), "b": PartitionState(5, WALL + SECOND, WALL + SECOND)})
+    assert tick == (NEVER, WALL)
