@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
         if sys.stdin.readline().strip().lower() not in ("y", "yes", services.name.lower()):
             raise StreamprocError("Nothing was removed. Answer yes, or pass --yes")
 
-    async def remove() -> int:
+    async def remove() -> bool:
         async with connect_redis(services) as connection:
             removed, may_have_had_history = await remove_state(connection)
             try:

@@ -8,15 +8,16 @@ from streamproc.store.connection import Connection
 from streamproc.store.layout import KEYS, KEYS_OF_FORMAT_1, MIGRATED_KEYS, Meta
 
 
-async def remove_state(connection: Connection) -> tuple[int, bool]:
-    """Remove every key of the name at once. Say how many there were, and whether a history may have been loaded."""
+async def remove_state(connection: Connection) -> tuple[bool, bool]:
+    """Remove every key of the name at once. Say whether it had state, and whether it may ever have had a history."""
     keys = (*KEYS, *KEYS_OF_FORMAT_1, *(f"unmigrated:{key}" for key in MIGRATED_KEYS))
     with connection.asking():
         meta = await connection.redis.get(connection.key("meta"))
-        removed = int(await connection.redis.unlink(*map(connection.key, keys)))
+        has_read = await connection.redis.exists(connection.key("partitions"))  # if not, Redis may have been wiped
+        await connection.redis.unlink(*map(connection.key, keys))
     with suppress(msgspec.DecodeError):
-        return removed, msgspec.json.decode(meta or b"", type=Meta).from_history
-    return removed, True
+        return True, msgspec.json.decode(meta or b"", type=Meta).from_history or not has_read
+    return meta is not None, True
 
 
 async def note_reset(connection: Connection) -> None:

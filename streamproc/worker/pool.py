@@ -20,6 +20,7 @@ ENTRY_ARRAYS = Packer(
 )
 
 
+_FEW = 8
 NO_TICK = Tick(-NEVER - 1, -NEVER)  # unlike a tick that holds everything back, it leaves the frontier where it is
 
 
@@ -52,7 +53,7 @@ def _put_in_step(times: Array, ends: Array, before: Array) -> None:
 
     `ends[k]` is the place at which the best series of k + 1 times so far ends, and `before` leads back along each.
     """
-    longest = 0
+    longest = low = 0
     for at in range(len(times)):
         low, high = longest if longest and times[ends[longest - 1]] <= times[at] else 0, longest
         while low < high:
@@ -60,7 +61,8 @@ def _put_in_step(times: Array, ends: Array, before: Array) -> None:
             low, high = (middle + 1, high) if times[ends[middle]] <= times[at] else (low, middle)
         ends[low], before[at], longest = at, ends[low - 1] if low else -1, max(longest, low + 1)
     if longest < len(times):
-        kept = ends[longest - 1]
+        # The longest series may end on a few fast clocks, so one nearly as long that ends with the fetch is preferred.
+        kept = ends[low if low >= max(longest - _FEW, 1) else longest - 1]
         time = times[kept]
         for at in range(len(times) - 1, -1, -1):
             if at == kept:

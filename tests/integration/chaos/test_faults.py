@@ -73,7 +73,7 @@ class Feed(threading.Thread):
 
 
 class Trial:
-    """Workers, a sink, a feed, and the faults that need no particular server. A lone worker commits in another order."""
+    """Workers, a sink, a feed, and the faults that need no particular server."""
 
     def __init__(self, site, database, workers, faults):
         self.site, self.chance, self._faults = site, random.Random(SEED), faults
@@ -186,7 +186,7 @@ def database(tmp_path):
         yield server.url
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, 2])  # a lone worker commits in another order
 def test_crashes_and_outages_lose_nothing_and_every_repeat_is_identical(database, deploy, tmp_path, request, workers):
     kafka, redis = Kafka(tmp_path / "kafka").start(), Redis(tmp_path / "redis", aof=True).start()
     relay = Relay(redis.port)
@@ -219,7 +219,7 @@ def test_crashes_and_outages_lose_nothing_and_every_repeat_is_identical(database
         trial.check(rescored=False)
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, 2])  # a lone worker commits in another order
 def test_a_redis_that_falls_back_is_caught_up_from_kafka(database, deploy, tmp_path, workers):
     with Sentinel(tmp_path / "redis", config={"enable-debug-command": "local"}) as redis:
         trial = Trial(
