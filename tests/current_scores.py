@@ -5,7 +5,7 @@ import numpy as np
 from streamproc.core.containers import find
 from streamproc.core.keys import key_of
 from streamproc.core.state import SIGNALS, VOTES
-from streamproc.engine.items import contest_of, room_for
+from streamproc.engine.contests import contest_of, room_for
 from streamproc.jit import kernel
 from streamproc.likes.predict import score_likes
 from streamproc.votes.predict import score_votes

@@ -20,6 +20,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
     parser.add_argument("--report", metavar="FILE.html", help="also write one self-contained page, with plots")
     parser.add_argument("--paper", action="store_true", help="also run the two papers' own studies (takes minutes)")
+    parser.add_argument(
+        "--rival",
+        action="append",
+        default=[],
+        metavar="NAME=F",
+        help="also grade your own ranking: a file of item, ts and score",
+    )
     add_settings(parser, Rules, only=(*BOUND_RULES, "timezone"))
 
 
@@ -32,21 +39,26 @@ def run(arguments: Namespace) -> int:
             )
     if arguments.report == "-" and arguments.json:
         raise UsageError("--json and --report - would both write to standard output. Give the report a file")
+    files = {name: path for name, _, path in (rival.partition("=") for rival in arguments.rival) if name and path}
+    if len(files) < len(arguments.rival):
+        raise UsageError("each --rival needs a name of its own and a file, as in --rival hot=scores.csv")
 
     import msgspec
 
     from streamproc.evaluation.evaluate import evaluate
     from streamproc.evaluation.report.sections import sections, summary
     from streamproc.evaluation.report.text import as_text
+    from streamproc.evaluation.rivals import read_rival
     from streamproc.logs.output import open_output, require_distinct
     from streamproc.logs.reading import read_logs
 
-    require_distinct([source.path for source in sources], [arguments.report])
+    require_distinct([*(source.path for source in sources), *files.values()], [arguments.report])
+    rivals = {name: read_rival(path, rules.timezone) for name, path in files.items()}
     with open_output(arguments.report) if arguments.report else nullcontext() as page:
         log = read_logs(sources, rules.timezone, show_progress=True)
         tell(log.report())
         log.require_sound()
-        result = evaluate(list(log), rules, paper=arguments.paper, announce=lambda step: tell([step]))
+        result = evaluate(list(log), rules, paper=arguments.paper, rivals=rivals, announce=lambda step: tell([step]))
         if page:
             from streamproc.evaluation.report.page import as_html
 

@@ -7,11 +7,15 @@ from streamproc.cli.terminal import tell
 
 OPTIONS = {
     "seed": (int, "the same seed and options give the same log (default 0)"),
-    "kind": (str, "ordinary (the default), unanimous, polarised, drifting, likes, rare-likes or mixed"),
+    "kind": (
+        str,
+        "ordinary (the default), unanimous, polarised, drifting, approving, young-up-only, pooled, likes, rare-likes, "
+        "many-likes or mixed",
+    ),
     "voters": (int, "users of the site (default: one for 25 events)"),
     "items": (int, "items posted (default: one for 40 events, and more on a likes site)"),
     "venues": (int, "venues (default: grows with the items)"),
-    "days": (float, "the length of the log (default 60; 180 for mixed, 360 for likes)"),
+    "days": (float, "the length of the log (default 60; 4 for young-up-only, 180 for mixed, 360 for likes)"),
     "changed": (float, "share of votes, likes and follows that change an earlier one (default 0.02)"),
     "moderation": (float, "share of events that delete, hide, ban or forget (default 0)"),
 }

@@ -1,10 +1,13 @@
 """A log run through the engine, kept as each item's predictions, its outcome, and the votes behind them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from streamproc.engine import Counts, Engine, Posted
 from streamproc.evaluation.votes.ballots import Moment, Poll
+from streamproc.evaluation.votes.glimpses import Glimpsed, join
 from streamproc.events.records import (
     ItemRecord,
     LikeOutcome,
@@ -14,12 +17,14 @@ from streamproc.events.records import (
 )
 from streamproc.events.table import Events
 from streamproc.events.times import MILLISECOND
+from streamproc.events.types import LIKE, VOTE
 from streamproc.jit import Array
 from streamproc.likes.features import FEATURES
 from streamproc.settings import Rules
 from streamproc.votes.models.popularity import popularity
 
 _CATEGORY_MEDIAN = FEATURES.index(("user/cat", "likes_median"))
+_PAGES, _FEWEST_PAGES = 150, 20
 
 
 class VotedItem(NamedTuple):
@@ -27,6 +32,7 @@ class VotedItem(NamedTuple):
 
     opened: int
     predictions: list[VotePrediction]  # by revision
+    net: float  # as expected at the first
     first_moment: int  # the place of its first prediction among all moments
     final: Poll
     popularity: float
@@ -49,6 +55,7 @@ class VoteHistory(NamedTuple):
     moments: list[Moment]
     voters: int
     counts: Counts
+    glimpsed: Glimpsed
 
 
 class LikedPost(NamedTuple):
@@ -73,36 +80,67 @@ class LikeHistory(NamedTuple):
     predicted: int
 
 
-def replay_history(log: Iterable[Events], rules: Rules) -> tuple[VoteHistory, LikeHistory]:
+def replay_history(log: Sequence[Events], rules: Rules) -> tuple[VoteHistory, LikeHistory]:
     """Run the engine. Items still open at the last event, and withdrawn ones, are not among the settled."""
     engine = Engine(rules)
     posted: list[Posted] = []
     engine.keep_inputs(posted.append)
-    records = [record for events in log for record in engine.apply(events)]
-    votes = _vote_history(records, engine.kept_ballots(), engine.counts(), rules.horizon)
+    records: list[ItemRecord] = []
+    page_times = _page_times(log, rules.horizon)
+    for events in log:
+        times = events.rows["ts"]
+        due = page_times[(times[0] <= page_times) & (page_times < times[-1])] if len(times) else page_times[:0]
+        for place, rows in enumerate(np.split(events.rows, times.searchsorted(due, "right"))):
+            if place:
+                engine.glimpse_page()
+            records += engine.apply(events._replace(rows=rows))
+    votes = _vote_history(records, engine, rules.horizon)
     return votes, _like_history(records, posted)
 
 
-def _vote_history(records: list[ItemRecord], ballots: Array, counts: Counts, horizon: int) -> VoteHistory:
+def count_under(log: Sequence[Events], rules: Rules) -> Counts:
+    """What an engine with these rules makes of the log's posts and votes."""
+    engine = Engine(rules)
+    for events in log:
+        engine.apply(events.take(np.flatnonzero(events.rows["kind"] != LIKE)))
+    return engine.counts()
+
+
+def _page_times(log: Sequence[Events], horizon: int) -> Array:
+    """When to look at the front page: evenly among the votes, from the first fifth until a horizon before the last.
+
+    A log of few horizons has fewer pages, as each then holds a large share of its items.
+    """
+    times = np.concatenate([np.empty(0, np.int64), *(events.rows["ts"][events.rows["kind"] == VOTE] for events in log)])
+    times = times[times < times.max(initial=0) - horizon]
+    if not len(times):
+        return np.empty(0, np.int64)
+    pages = min(_FEWEST_PAGES + 5 * (times[-1] - times[0]) // horizon, _PAGES)
+    return np.unique(times[np.linspace(len(times) // 5, len(times) - 1, pages, dtype=int)])
+
+
+def _vote_history(records: list[ItemRecord], engine: Engine, horizon: int) -> VoteHistory:
+    ballots, glimpsed = engine.kept_ballots(), join(engine.glimpses())
+    nets = iter(glimpsed.nets.tolist())
     everyone = Poll(ballots["voter"].copy(), ballots["value"].copy())
     moments: list[Moment] = []
-    begun: dict[str, tuple[list[VotePrediction], int]] = {}
+    begun: dict[str, tuple[list[VotePrediction], float, int]] = {}
     settled, start = [], 0
     for record in records:
         if isinstance(record, VotePrediction | VoteOutcome):
             stop = start + record.up + record.down
             poll = Poll(everyone.voters[start:stop], everyone.values[start:stop])
             if isinstance(record, VotePrediction):
-                begun.setdefault(record.item, ([], len(moments)))[0].append(record)
+                begun.setdefault(record.item, ([], next(nets), len(moments)))[0].append(record)
                 moments.append(Moment(record.item, record.revision, poll))
             else:
                 opened = record.ts * MILLISECOND - horizon
                 settled.append(VotedItem(opened, *begun.pop(record.item), poll, popularity(record.up, record.down)))
                 moments.append(Moment(record.item, None, poll))
             start = stop
-    return VoteHistory(
-        sorted(settled, key=lambda item: item.opened), moments, int(everyone.voters.max(initial=0)) + 1, counts
-    )
+    settled.sort(key=lambda item: item.opened)
+    voters = int(everyone.voters.max(initial=0)) + 1
+    return VoteHistory(settled, moments, voters, engine.counts(), glimpsed)
 
 
 def _like_history(records: list[ItemRecord], posted: list[Posted]) -> LikeHistory:

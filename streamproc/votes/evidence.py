@@ -11,19 +11,19 @@ from streamproc.core.containers import find
 from streamproc.core.erasure import is_forgotten
 from streamproc.core.state import VOTES, State, fields
 from streamproc.jit import Array, Record, compiled, prefetch
-from streamproc.votes.models.packed import clip
+from streamproc.votes.models.pace import MOST_SEEN, PACE, measure_pace
+from streamproc.votes.models.profile import conformer_weight, maverick_weight, sureness
 from streamproc.votes.models.track_records import group_record, voter_record
 
-MOST_SEEN = 64  # the latest standing ballots that are looked at one by one; the others count in the tally
 AUTHOR, VENUE = range(2)
 
-# `wait` is the time since the vote. The rest is the voter's track record.
-_VOTE = np.dtype(fields(f8="wait on_ups on_downs", i8="value ups downs"))
+# A vote with its voter's track record, and their profile: w_c - w_m, and the share of it that rests on evidence.
+_VOTE = np.dtype(fields(f8="on_ups on_downs conformity sureness", i8="value ts ups downs"))
 _GROUP = np.dtype(fields(f8="popularity log_size", i8="items"))  # totals over its items
 EVIDENCE = np.dtype(
     [
-        *fields(i8="up down seen text_length author_ups"),
-        *fields(f8="age mean_wait span author_company"),  # `age` is in horizons; `span` runs from first vote to last
+        *fields(i8="up down seen text_length author_ups", f8="author_company"),
+        ("pace", PACE),
         ("groups", _GROUP, (2,)),
         ("votes", _VOTE, (MOST_SEEN,)),
     ]
@@ -46,23 +46,20 @@ def _record_of(voter: Record, contest: Record, ballot: Record, is_credited: bool
 def _gather_votes(voters: Array, ballots: Array, contest: Record, is_credited: bool, now: int, evidence: Record) -> int:
     """Fill in the votes, and give the time of the forecast: `now`, unless a vote is later."""
     wanted, first, seen = min(contest.up + contest.down, MOST_SEEN), len(ballots), 0
-    while seen < wanted:
+    while first and seen < wanted:
         first -= 1
         if ballots[first].value:
             prefetch(voters, ballots[first].voter)
             seen, now = seen + 1, max(now, ballots[first].ts)
-    evidence.seen, total, shortest, longest = 0, 0.0, np.inf, 0.0
+    evidence.seen = 0
     for at in range(first, len(ballots)):
         ballot = ballots[at]
         if ballot.value:
-            vote = evidence.votes[evidence.seen]
-            vote.value, vote.wait = ballot.value, now - ballot.ts
-            vote.ups, vote.downs, vote.on_ups, vote.on_downs = _record_of(
-                voters[ballot.voter], contest, ballot, is_credited
-            )
-            total, shortest, longest = total + vote.wait, min(shortest, vote.wait), max(longest, vote.wait)
+            vote, voter = evidence.votes[evidence.seen], voters[ballot.voter]
+            vote.ups, vote.downs, vote.on_ups, vote.on_downs = _record_of(voter, contest, ballot, is_credited)
+            vote.value, vote.ts, vote.sureness = ballot.value, ballot.ts, sureness(voter)
+            vote.conformity = conformer_weight(voter) - maverick_weight(voter)
             evidence.seen += 1
-    evidence.mean_wait, evidence.span = total / max(seen, 1), max(longest - shortest, 0.0)
     return now
 
 
@@ -74,7 +71,8 @@ def gather(state: State, item: Record, contest: Record, now: int) -> Record:
     is_credited = up + down >= setup.early_votes
     now = _gather_votes(state.voters.rows, ballots_of(state, contest), contest, is_credited, now, evidence)
     evidence.up, evidence.down, evidence.text_length = contest.up, contest.down, item.text_length
-    evidence.age = clip((now - item.opened) / setup.horizons[VOTES], 0.0, 1.0)
+    votes = contest.up + contest.down
+    measure_pace(ballots_of(state, contest), votes, item.opened, now, setup.horizons[VOTES], evidence.pace)
 
     author, venue = state.voters.rows[find(state.voters, item.author)], find(state.votes.venues, item.venue)
     of_author = is_credited and contest.credited_author and not is_forgotten(author, item.opened)

@@ -6,24 +6,12 @@ import numpy as np
 
 from streamproc.core.ridge import solve
 from streamproc.jit import Record, compiled
-from streamproc.votes.features import (
-    APPROVAL,
-    APPROVAL_WEIGHTS,
-    GROWTH,
-    GROWTH_WEIGHTS,
-    IN_APPROVAL,
-    IN_GROWTH,
-    describe_pace,
-    describe_setting,
-    describe_voters,
-    doubt_strangers,
-    fit_of,
-)
+from streamproc.votes.features import APPROVAL, APPROVAL_WEIGHTS, IN_APPROVAL, describe_setting, describe_voters, fit_of
+from streamproc.votes.growth import describe_growth, growth_fit, later_votes, spread_of
 from streamproc.votes.models import outlook
-from streamproc.votes.models.outlook import SIZES
+from streamproc.votes.models.outlook import EARLY_LEVELS, SIZES, STAGES, level_of
 from streamproc.votes.models.packed import UNIT, clip, pack
-from streamproc.votes.models.site import OF_ENDED, OF_OPEN
-from streamproc.votes.state import EPOCHS, REASONS, STAGES
+from streamproc.votes.state import EPOCHS, REASONS
 
 # The weights are fitted again after one lesson for this many cases so far, or after this many lessons if sooner.
 _REFIT_CASES, _REFIT_LESSONS = 64, 500
@@ -32,14 +20,9 @@ _SUREST = 4.0  # z; beyond it the regression could no longer learn from a surpri
 _WOBBLE, _SETTLED = 0.1, 3000  # in z, and the lessons after which the score follows half of it
 _FIRST_WOBBLE, _FIRST_LESSONS = 0.4, 200  # how much larger it may be at first, and the lessons that halve that
 
-_FIRST_VARIANCE = 0.5
-_FIRST_ITEMS = 10  # what that is worth in concluded items, and likewise all the open ones
-_SHORTFALL = 0.75
-
-
 _BASE, _TALLY, _VOTERS, _AUTHOR, _VENUE = range(len(REASONS))
 _REASON_OF = np.array([REASONS.index(feature.reason) for feature in APPROVAL.features])
-_APPROVAL_PENALTIES, _GROWTH_PENALTIES = APPROVAL.penalties, GROWTH.penalties
+_PENALTIES = APPROVAL.penalties
 
 
 @compiled
@@ -60,7 +43,7 @@ def _wobble(site: Record, case: Record) -> float:
     their small moves misorder items predicted at different times, so the score follows only their large ones.
     """
     moved = 0.0
-    for i in (IN_APPROVAL.base_constant, IN_APPROVAL.base_prior, IN_APPROVAL.tally_lead, IN_APPROVAL.tally_curve):
+    for i in (IN_APPROVAL.base_constant, IN_APPROVAL.base_prior, IN_APPROVAL.base_early_prior, IN_APPROVAL.tally_lead):
         moved += site.approval_shift[case.stage, i] * case.approval[i]
     lessons = site.taught[case.stage]
     small = _WOBBLE + _FIRST_WOBBLE * _FIRST_LESSONS / (_FIRST_LESSONS + lessons)
@@ -68,22 +51,11 @@ def _wobble(site: Record, case: Record) -> float:
 
 
 @compiled
-def _estimate_growth(site: Record, case: Record, min_votes: int) -> None:
-    """Set the case's growth, and the site's `sizes`: equally likely numbers of later votes, if it gets `min_votes`."""
-    count, errors = int(case.up + case.down), site.growth_error[case.stage]
-    case.growth[IN_GROWTH.tally_approval] = pack(math.tanh(case.z / UNIT) - site.mood)
-    doubt_strangers(site, case)
-    fit = fit_of(GROWTH_WEIGHTS, case.growth) + fit_of(site.growth_shift[case.stage], case.growth)
-    # Until items conclude, open ones are the only guide. They are still growing, so a shortfall counts only in part.
-    error = errors[OF_OPEN, 0] / (errors[OF_OPEN, 1] + _FIRST_ITEMS / 2)
-    default_share = _FIRST_ITEMS / (_FIRST_ITEMS + errors[OF_ENDED, 1])
-    fit = clip(fit + default_share * max(error, error * _SHORTFALL), -12.0, 10.0)
-    variance = max(default_share * (_FIRST_VARIANCE + errors[OF_ENDED, 0] / _FIRST_ITEMS), 0.01)
-    median, scale = max(count, 1) * math.exp(fit), 0.6 * math.sqrt(variance)
-    case.growth_fit = pack(fit)
-    case.remaining = pack(max(math.log(median) + min(variance, 2.0) / 2, 0.0))
-
-    needed = max(min_votes - count, 0)
+def _estimate_sizes(site: Record, case: Record, min_votes: int) -> None:
+    """Set the site's `sizes`, equally likely numbers of later votes if it gets `min_votes`, and the case's dilution."""
+    count = int(case.up + case.down)
+    median, deviation = spread_of(site, level_of(case), math.expm1(case.remaining / UNIT))
+    scale, needed = 0.6 * deviation, max(min_votes - count, 0)  # of a log-logistic distribution
     reached = max(1 / (1 + ((needed + 0.5) / median) ** (1 / scale)), 1e-9) if needed else 1.0
     share = 0.0
     for index in range(SIZES):
@@ -98,8 +70,7 @@ def refit(site: Record, stage: int) -> None:
     """Fit a stage's weights again, if it has had enough lessons since."""
     if site.stale[stage] > min(site.predictions[stage] // _REFIT_CASES, _REFIT_LESSONS):
         site.stale[stage] = 0
-        solve(site.approval[stage], _APPROVAL_PENALTIES, site.equations, site.approval_shift[stage])
-        solve(site.growth[stage], _GROWTH_PENALTIES, site.equations, site.growth_shift[stage])
+        solve(site.approval[stage], _PENALTIES, site.equations, site.approval_shift[stage])
 
 
 @compiled
@@ -112,29 +83,38 @@ def stage_of(standing: int, early_votes: int) -> int:
 
 
 @compiled
+def expect(site: Record, setup: Record, evidence: Record, case: Record, made: Record) -> float:
+    """Fill in the case's features, and `expected_votes` and `net`. Give z, as the score uses it."""
+    count, net = evidence.up + evidence.down, evidence.up - evidence.down
+    case.up, case.down = evidence.up, evidence.down
+    case.stage, case.epoch = stage_of(count, setup.early_votes), site.epoch % EPOCHS
+    case.early = min(count + 1, EARLY_LEVELS) if count < setup.early_votes else 0
+    describe_voters(site, evidence, case)
+    describe_setting(site, evidence, case)
+    describe_growth(site, evidence, case)
+    z = fit_of(APPROVAL_WEIGHTS, case.approval) + fit_of(site.approval_shift[case.stage], case.approval)
+    case.z, case.growth_fit = pack(clip(z, -_SUREST, _SUREST)), pack(growth_fit(site, case.growth))
+    z -= _wobble(site, case)
+    later = later_votes(site, case.growth_fit / UNIT, count)
+    case.remaining = pack(math.log1p(later))
+    made.expected_votes, made.net = count + later, net + later * math.tanh(z)
+    return z
+
+
+@compiled
 def forecast(site: Record, setup: Record, evidence: Record, case: Record, made: Record) -> None:
     """Fill `case` and `made` from the evidence on an item. Nothing that the site has learned changes.
 
     The score, chance and interval suppose that the item reaches `min_votes`, since otherwise it has no popularity.
     """
-    count, net = evidence.up + evidence.down, evidence.up - evidence.down
-    case.up, case.down = evidence.up, evidence.down
-    case.stage, case.epoch = stage_of(count, setup.early_votes), site.epoch % EPOCHS
-    describe_pace(site, evidence, case)
-    describe_voters(site, evidence, case)
-    describe_setting(site, evidence, case)
+    z, count = expect(site, setup, evidence, case, made), evidence.up + evidence.down
+    _estimate_sizes(site, case, setup.min_votes)
+    outlook.estimate(site, case, setup.popular, made)
+    dilution = math.expm1(case.dilution / UNIT)
+    made.score = (evidence.up - evidence.down + dilution * math.tanh(z)) / (count + dilution + 1)
+
     base, by_voters = _part(site, case, _BASE), _part(site, case, _VOTERS)
     by_author, by_venue = _part(site, case, _AUTHOR), _part(site, case, _VENUE)
-    z = base + _part(site, case, _TALLY) + by_voters + by_author + by_venue
-    case.z = pack(clip(z, -_SUREST, _SUREST))
-    z -= _wobble(site, case)
-    case.steady_z = pack(z)
-    _estimate_growth(site, case, setup.min_votes)
-    outlook.estimate(site, case, setup.popular, made)
-
-    dilution, later = math.exp(case.dilution / UNIT) - 1, math.exp(case.remaining / UNIT) - 1
-    made.score = (net + dilution * math.tanh(z)) / (count + dilution + 1)
-    made.expected_votes, made.net = count + later, net + later * math.tanh(z)
     # Each part of z is carried to the score along the chord of tanh. The tally also counts directly, so takes the rest.
     made["base"] = usual = math.tanh(base)  # as an attribute, `base` is taken by numpy
     chord = (math.tanh(z) - usual) / (z - base) if abs(z - base) > 1e-6 else 1 - usual**2

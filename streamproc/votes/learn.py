@@ -6,17 +6,22 @@ A contest writes a lesson and this worker learns it at once. Other workers learn
 import numpy as np
 
 from streamproc.core.ballots import ballots_of
-from streamproc.core.containers import USED, expect_row, expect_slot, extend, find, insert, reserve
+from streamproc.core.containers import USED, expect_row, expect_slot, extend, find, insert, remove, reserve
 from streamproc.core.erasure import erase, is_forgotten, remembered
 from streamproc.core.keys import subkey
 from streamproc.core.memory import Memory
 from streamproc.core.state import CREDITED, DELETED, EXPIRED, FORGOTTEN, PREDICTED, SETTLED, State
 from streamproc.jit import Array, Record, compiled, kernel, prefetch_all
 from streamproc.votes.evidence import credited_value
+from streamproc.votes.glimpses import note_ending
+from streamproc.votes.growth import growth_fit
+from streamproc.votes.hindsight import is_watched, look_back, look_in
+from streamproc.votes.models.packed import pack
 from streamproc.votes.models.popularity import popularity
 from streamproc.votes.models.profile import add_evidence, solve_lean
-from streamproc.votes.models.site import conclude, note_prediction, teach
+from streamproc.votes.models.site import conclude, note_prediction, teach, teach_hindsight, watch
 from streamproc.votes.models.track_records import credit_item, credit_voter
+from streamproc.votes.state import ANY_ITEMS, EARLY, GREW, OPENED, PREDICTED_ITEMS
 
 _AHEAD = 8
 
@@ -115,7 +120,7 @@ def _credit_item(state: State, lesson: Record, cases: Array) -> None:
     if lesson.kind != CREDITED:
         graded = lesson.kind == SETTLED and lesson.up + lesson.down >= setup.min_votes
         for at in range(len(cases)):
-            conclude(site, cases[at], lesson.up, lesson.down, graded, setup.popular)
+            conclude(site, cases[at], lesson.up, lesson.down, lesson.kind == SETTLED, graded, setup.popular)
 
 
 @compiled
@@ -125,6 +130,10 @@ def _learn(state: State, lesson: Record, cases: Array) -> None:
         _erase(state, lesson.author, lesson.since)
     elif lesson.kind == PREDICTED:
         note_prediction(state.votes.site[0], cases[0])
+    elif lesson.kind == OPENED:
+        watch(state.votes.site[0], ANY_ITEMS, cases[0].item)
+    elif lesson.kind == GREW:
+        teach_hindsight(state.votes.site[0], cases[0])
     else:
         _credit_item(state, lesson, cases)
 
@@ -140,9 +149,10 @@ def _new_lesson(state: State, kind: int) -> Record:
 def _attach_case(state: State, lesson: Record, case: Record) -> None:
     at = extend(state.votes.lesson_cases, 1)
     state.votes.lesson_cases.rows[at] = case
-    state.votes.lesson_cases.rows[at].key = state.votes.lesson_cases.rows[at].item = (
-        0  # not needed, and zeros pack well
-    )
+    attached = state.votes.lesson_cases.rows[at]
+    attached.key, attached.item = 0, case.item if lesson.kind == PREDICTED else 0  # not needed, and zeros pack well
+    if lesson.kind == SETTLED:
+        attached.growth_fit = pack(growth_fit(state.votes.site[0], case.growth))
     lesson.cases += 1
 
 
@@ -156,9 +166,26 @@ def _give(state: State, lesson: Record) -> None:
 
 
 @compiled
+def _teach_draft(state: State) -> None:
+    """Give the case that was just made in hindsight. The rest of the draft is whatever was last scored."""
+    lesson, draft = _new_lesson(state, GREW), state.votes.draft[0]
+    _attach_case(state, lesson, state.votes.cases.rows[0])
+    case = state.votes.lesson_cases.rows[state.votes.lesson_cases.sizes[USED] - 1]
+    case.growth_fit = pack(growth_fit(state.votes.site[0], draft.growth))
+    case.remaining, case.epoch = draft.remaining, draft.epoch
+    for place in range(len(case.growth)):
+        case.growth[place] = draft.growth[place]
+    _give(state, lesson)
+
+
+@compiled
 def teach_tally(state: State, item: Record, contest: Record, kind: int) -> None:
     """Replace what the item's votes last taught with what they teach now. It needs `room_for` the contest."""
     setup = state.setup[0]
+    if kind != CREDITED:
+        note_ending(state, item, contest, kind)
+    if kind == SETTLED and look_back(state, item, contest):
+        _teach_draft(state)
     if not contest.revisions and contest.up + contest.down < setup.min_votes:
         return
     lesson = _new_lesson(state, kind)
@@ -169,6 +196,11 @@ def teach_tally(state: State, item: Record, contest: Record, kind: int) -> None:
     lesson.was_up, lesson.was_down = contest.credited_up, contest.credited_down
     lesson.up, lesson.down = contest.up, contest.down
     lesson.credited_cases = contest.credited_cases
+    early = find(state.votes.cases, subkey(item.key, EARLY))
+    if early:
+        _attach_case(state, lesson, state.votes.cases.rows[early])
+        if kind != CREDITED:
+            remove(state.votes.cases, subkey(item.key, EARLY))
     for revision in range(contest.revision + 1 if contest.revisions else 0):
         _attach_case(state, lesson, state.votes.cases.rows[find(state.votes.cases, subkey(item.key, revision))])
     contest.credited_up, contest.credited_down, contest.credited_cases = contest.up, contest.down, lesson.cases
@@ -179,11 +211,26 @@ def teach_tally(state: State, item: Record, contest: Record, kind: int) -> None:
 
 
 @compiled
-def teach_prediction(state: State, case: Record) -> None:
-    """Tell the forecast of a prediction it made."""
+def teach_prediction(state: State, case: Record, now: int) -> None:
+    """Tell the forecast of a prediction it made, and of how some other open item has grown."""
     lesson = _new_lesson(state, PREDICTED)
     _attach_case(state, lesson, case)
     _give(state, lesson)
+    if look_in(state, PREDICTED_ITEMS, now, now + state.votes.site[0].predictions.sum()):
+        _teach_draft(state)
+
+
+@compiled
+def teach_opening(state: State, item: Record) -> None:
+    """Perhaps watch an item that has just opened, and tell the forecast of how some other open item has grown."""
+    progress = state.progress[0]
+    if progress.votes_seen and look_in(state, ANY_ITEMS, max(progress.now, item.opened), item.opened):
+        _teach_draft(state)
+    if is_watched(state, item):
+        lesson = _new_lesson(state, OPENED)
+        _attach_case(state, lesson, state.votes.cases.rows[0])
+        state.votes.lesson_cases.rows[state.votes.lesson_cases.sizes[USED] - 1].item = item.key
+        _give(state, lesson)
 
 
 @compiled

@@ -3,17 +3,20 @@
 import numpy as np
 
 from streamproc.core.ballots import ballots_of
-from streamproc.core.containers import extend, insert
+from streamproc.core.containers import USED, extend, insert
 from streamproc.core.keys import subkey
 from streamproc.core.state import State
 from streamproc.jit import Record, compiled
 from streamproc.settings.rules import MODELS
 from streamproc.votes.evidence import gather
 from streamproc.votes.forecast import forecast, refit, stage_of
+from streamproc.votes.glimpses import note_revision
+from streamproc.votes.hindsight import rewind
 from streamproc.votes.learn import expect_voters, freshen_lean, freshen_leans, teach_prediction
 from streamproc.votes.models.popularity import popularity
 from streamproc.votes.models.posterior import posterior
 from streamproc.votes.models.profile import conformer_weight, maverick_weight, solve_lean
+from streamproc.votes.state import EARLY
 
 _FORECAST, _NET, _COUNT, _NCM, _QCM, _ACM, _CCMV1 = map(
     MODELS.index, ["forecast", "net", "count", "ncm", "qcm", "acm", "ccmv1"]
@@ -71,20 +74,31 @@ def _keep_score(state: State, contest: Record, scores: Record) -> None:
 
 
 @compiled
+def _new_case(state: State, item: Record, number: int, evidence: Record, made: Record) -> Record:
+    """Forecast from this evidence, and keep the case until the item ends."""
+    case = state.votes.cases.rows[insert(state.votes.cases, subkey(item.key, number))]
+    case.item = item.key
+    forecast(state.votes.site[0], state.setup[0], evidence, case, made)
+    if state.setup[0].shared:
+        state.votes.changed_cases.rows[extend(state.votes.changed_cases, 1)] = case
+    return case
+
+
+@compiled
 def predict_votes(state: State, item: Record, contest: Record, record: Record) -> None:
     """Fill in the record of the contest's newest revision. It needs `room_for` the contest."""
     setup, site = state.setup[0], state.votes.site[0]
     _freshen(state, contest)
     _score_by_profiles(state, contest, record)
     record.count = popularity(contest.up, contest.down)
-    case = state.votes.cases.rows[insert(state.votes.cases, subkey(item.key, contest.revision))]
-    case.item = item.key
     refit(site, stage_of(contest.up + contest.down, setup.early_votes))
-    forecast(site, setup, gather(state, item, contest, record.ts), case, record)
+    evidence = gather(state, item, contest, record.ts)
+    case = _new_case(state, item, contest.revision, evidence, record)
     _keep_score(state, contest, record)
-    if setup.shared:
-        state.votes.changed_cases.rows[extend(state.votes.changed_cases, 1)] = case
-    teach_prediction(state, case)
+    note_revision(state, item, contest, record)
+    if contest.revision == 0 and rewind(state, item, contest, evidence):
+        _new_case(state, item, EARLY, evidence, state.records.rows[state.records.sizes[USED]])
+    teach_prediction(state, case, record.ts)
 
 
 @compiled

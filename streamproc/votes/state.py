@@ -8,24 +8,28 @@ from streamproc.core.containers import Buffer, HashTable
 from streamproc.core.state import KEY, USER, fields, row_type
 from streamproc.jit import Array
 from streamproc.votes.evidence import EVIDENCE
-from streamproc.votes.features import APPROVAL, GROWTH
+from streamproc.votes.features import APPROVAL
+from streamproc.votes.growth import GROWTH
 from streamproc.votes.models.ladder import STEPS
-from streamproc.votes.models.outlook import BANDS, ROWS, SIZES
+from streamproc.votes.models.outlook import BANDS, LEVELS, ROWS, SIZES, STAGES
 from streamproc.votes.models.profile import PROFILE_FIELDS
 from streamproc.votes.models.track_records import GROUP_FIELDS, TRACK_RECORD_FIELDS
 
-STAGES = 8  # each revision learns on its own; those past the last stage share it
 EPOCHS = 256  # a case holds its epoch modulo this
+WATCHED = 512  # items in each of two groups, spread over the open ones, that are looked at again for their growth
+PREDICTED_ITEMS, ANY_ITEMS = range(2)
+GREW, OPENED = 32, 33  # kinds of lesson, each with one case: of growth made in hindsight, and of an item to watch
+EARLY = 100  # in place of a revision, it numbers an item's case from before its first prediction
 
 
-# Each of these is a sum for every stage, and all fade together as the site moves on.
+# Each of these is a sum, most of them for every stage, and all fade together as the site moves on.
 _FADING_FIELDS: list[tuple[Any, ...]] = [
     APPROVAL.field("approval", "f8", STAGES, APPROVAL.size, APPROVAL.size + 1),  # normal equations
-    GROWTH.field("growth", "f8", STAGES, GROWTH.size, GROWTH.size + 1),
-    ("spread", "f8", (STAGES, ROWS, 2)),  # variance of the later votes: seen, expected
-    GROWTH.field("growth_error", "f8", STAGES, 2, 2),  # of concluded items, squared, and of credited ones: sum, count
-    ("surprise", "f8", (STAGES, BANDS, 2)),  # popular minus its chance, and the variance of that
-    ("misses", "f8", (STAGES, 2, 2)),  # outcomes below and above the interval: seen, expected
+    GROWTH.field("growth", "f8", GROWTH.size, GROWTH.size + 1),
+    APPROVAL.field("spread", "f8", LEVELS, ROWS, 2),  # variance of the later votes: seen, expected
+    GROWTH.field("growth_error", "f8", LEVELS, 3),  # of log(1 + later votes): weight, sum, sum of squares
+    APPROVAL.field("surprise", "f8", LEVELS, BANDS, 2),  # popular minus its chance, and the variance of that
+    APPROVAL.field("misses", "f8", LEVELS, 2, 2),  # outcomes below and above the interval: seen, expected
 ]
 SITE = np.dtype(
     [
@@ -35,6 +39,10 @@ SITE = np.dtype(
         ("predictions", "i8", (STAGES,)),
         APPROVAL.field("taught", "i8", STAGES),
         ("texts", "i8"),
+        ("largest", "i8"),  # the most votes that an item has been credited with
+        GROWTH.field("growth_lessons", "i8"),
+        ("watched", "i8", (2, WATCHED)),
+        ("ever_watched", "i8", (2,)),
         ("pending", "i8"),  # cases not yet concluded
         ("concluded", "i8"),  # in this epoch
         ("epoch", "i8"),
@@ -42,15 +50,15 @@ SITE = np.dtype(
         ("mood", "f8"),
         ("recent_mood", "f8"),
         ("usual_length", "f8"),
-        ("usual_pace", "f8", (STAGES,)),
         ("usual_activity", "f8", (STAGES,)),
         *_FADING_FIELDS,
         # Caches: the fitted weights minus the default ones, and how many lessons they do not reflect yet.
         APPROVAL.field("approval_shift", "f8", STAGES, APPROVAL.size),
-        GROWTH.field("growth_shift", "f8", STAGES, GROWTH.size),
+        GROWTH.field("growth_shift", "f8", GROWTH.size),
         ("stale", "i8", (STAGES,)),
         # Scratch space.
         APPROVAL.field("equations", "f8", APPROVAL.size, APPROVAL.size + 1),
+        GROWTH.field("growth_equations", "f8", GROWTH.size, GROWTH.size + 1),
         ("sizes", "f8", (SIZES,)),
         ("ladders", "f8", (SIZES, STEPS + 8)),
     ],
@@ -68,18 +76,17 @@ CASE = np.dtype(
         ("dilution", "i2"),  # log(1 + the number of later votes that gives the tally its expected share of q)
         ("remaining", "i2"),  # log(1 + expected later votes)
         ("z", "i2"),  # atanh of their expected mean
-        ("steady_z", "i2"),  # the same, as the score uses it
         ("likeness", "i2"),  # log of the correlation between two of them
         APPROVAL.field("approval", "i2", APPROVAL.size),
         GROWTH.field("growth", "i2", GROWTH.size),
-        ("pace", "i2"),  # these three are as measured, for the site's running means
-        ("activity", "i2"),
+        ("activity", "i2"),  # these two are as measured, for the site's running means
         ("length", "i2"),
-        ("growth_fit", "i2"),  # the growth expected
+        ("growth_fit", "i2"),  # log(later votes), by the regression as it stood when the case last taught
         ("chance", "i2"),  # log odds of being popular, before correction
         ("interval", "i2", (2,)),
         ("tails", "u1", (2,)),  # the shares left below and above the interval, in 1 / 512
         ("stage", "u1"),
+        ("early", "u1"),  # 0; or with fewer votes than a first prediction has, 1 + their number up to a limit
         ("epoch", "u1"),
     ],
     align=True,
@@ -106,6 +113,10 @@ RECORD_FIELDS = fields(
     f8="score p_popular low high expected_votes net count ncm qcm acm ccmv1 ccmv2 " + " ".join(REASONS)
 )
 
+# An item's tally and forecast at some moment, and the kinds of moment. The last two are endings.
+GLIMPSE = row_type(fields(i8="key opened ts", i4="kind up down", f8="score p_popular low high expected_votes net"))
+AT_REVISION, AT_TALLY, ON_PAGE, AT_SETTLING, AT_WITHDRAWAL = range(5)
+
 
 class VoteState(NamedTuple):
     """Every worker has all of `site` and `venues`, and only lessons change them."""
@@ -121,6 +132,7 @@ class VoteState(NamedTuple):
     pulls: Annotated[Buffer, "f8"]  # scratch space for a posterior
     evidence: Annotated[Array, EVIDENCE]  # and for one forecast
     draft: Annotated[Array, CASE]
+    glimpses: Annotated[Buffer, GLIMPSE]  # kept only for an evaluation
 
 
 LEARNED_TABLES = ("voters", "votes.venues")

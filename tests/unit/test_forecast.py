@@ -11,6 +11,7 @@ from streamproc.core.state import SETUP
 from streamproc.votes.evidence import EVIDENCE
 from streamproc.votes.forecast import forecast, refit
 from streamproc.votes.models import ladder
+from streamproc.votes.models.pace import measure_pace
 from streamproc.votes.models.packed import UNIT, pack
 from streamproc.votes.models.site import conclude, note_prediction, teach
 from streamproc.votes.models.track_records import (
@@ -25,7 +26,7 @@ from streamproc.votes.models.track_records import (
 from streamproc.votes.state import CASE, RECORD_FIELDS, SITE
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
-votes = st.lists(st.sampled_from([1, 1, -1, 0]), min_size=1, max_size=60).filter(any)
+votes = st.lists(st.sampled_from([1, 1, -1, 0]), min_size=1, max_size=60)
 LEARNED = ("approval", "growth", "spread", "growth_error", "surprise", "misses", "taught")
 
 
@@ -44,12 +45,12 @@ class Site:
         setup, evidence, values = rows(SETUP)[0], rows(EVIDENCE)[0], [value for value in values if value]
         setup.early_votes, setup.min_votes, setup.popular = early_votes, min_votes, popular
         evidence.up, evidence.down, evidence.seen = values.count(1), values.count(-1), len(values)
-        evidence.age, evidence.text_length = age, text_length
-        for place, value in enumerate(values):
-            ups, downs, *company = voter_record(self.voters[place % 10], 0, 0, 0)
-            evidence.votes[place] = (1e8 * (len(values) - 1 - place), *company, value, ups, downs)
-        evidence.span = 1e8 * max(len(values) - 1, 0)
-        evidence.mean_wait = evidence.span / 2
+        evidence.text_length, ballots = text_length, rows([("value", "i1"), ("ts", "i8")], len(values))
+        ballots.value, ballots.ts = values, np.linspace(0, age * 1e9, len(values) + 1)[1:]
+        measure_pace(ballots, len(values), 0, int(age * 1e9), 10**9, evidence.pace)
+        for place, vote in enumerate(evidence.votes[: len(values)]):
+            vote.ups, vote.downs, vote.on_ups, vote.on_downs = voter_record(self.voters[place % 10], 0, 0, 0)
+            vote.value = values[place]
         for group, held in zip(evidence.groups, (self.author, self.venue), strict=True):
             group.items, group.popularity, group.log_size = group_record(held, False, 0, 0)
         case, made = rows(CASE)[0], rows(RECORD_FIELDS)[0]
@@ -61,7 +62,7 @@ class Site:
         case, _ = self.predict(values)
         note_prediction(self.site, case)
         teach(self.site, case, up, down, 0.8, 1)
-        conclude(self.site, case, up, down, True, 0.8)
+        conclude(self.site, case, up, down, True, True, 0.8)
 
     def credit(self, up, down, has_author=False, has_venue=False, sign=1):
         credit_item(self.site, self.author, self.venue, has_author, has_venue, up, down, sign)
@@ -143,7 +144,7 @@ def test_workers_learn_the_same_in_any_order():
         for case, up, down in order:
             note_prediction(site.site, case)
             teach(site.site, case, up, down, 0.8, 1)
-            conclude(site.site, case, up, down, True, 0.8)
+            conclude(site.site, case, up, down, True, True, 0.8)
     assert first.learned().any()
     assert first.learned() == pytest.approx(second.learned())
     assert first.predict([1] * 5)[1].tolist() == pytest.approx(second.predict([1] * 5)[1].tolist())

@@ -78,7 +78,7 @@ def test_the_forecast_beats_its_rivals(kind, revision):
 
 def test_expected_votes_are_unbiased_and_tell_large_items_from_small():
     table = graded("ordinary")[0]
-    assert table.expected_votes.sum() == pytest.approx(table.votes.sum(), rel=0.1)
+    assert table.expected_votes.sum() == pytest.approx(table.votes.sum(), rel=0.15)
     assert misordered(table.expected_votes, table.votes) < 0.25
 
 

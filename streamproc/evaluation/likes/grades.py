@@ -44,9 +44,14 @@ class LikeGrades(Struct, tag_field="status", tag="graded"):
     revisions: list[LikeRevision]
 
 
+def graded_posts(history: LikeHistory) -> list[LikedPost]:
+    """The settled posts, but for the first third, on which models warm up."""
+    return history.settled[len(history.settled) // 3 :]
+
+
 def grade_likes(history: LikeHistory, rules: Rules) -> LikeGrades | TooLittle:
-    """Grade the settled posts, but for the first third, on which models warm up."""
-    posts = history.settled[len(history.settled) // 3 :]
+    """Grade the models on the predictions made at posting."""
+    posts = graded_posts(history)
     popular = np.array([post.outcome.popular for post in posts], bool)
     if not _enough(posts):
         return TooLittle(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from streamproc.evaluation.evaluate import Evaluation
 from streamproc.evaluation.likes.grades import LikeGrades
 from streamproc.evaluation.likes.results import LikeStudy
-from streamproc.evaluation.report import likes, votes
+from streamproc.evaluation.report import likes, standing, votes
 from streamproc.evaluation.report.document import Section
 from streamproc.evaluation.uncertainty import TooLittle
 from streamproc.evaluation.votes.advice import Advice
@@ -21,6 +21,8 @@ def sections(result: Evaluation) -> Iterator[Section]:
         yield Section("Too little data", "The log holds no votes and no likes. --check shows how it is understood.")
     if verdicts := list(_verdicts(result)):
         yield Section("Verdict", " ".join(verdicts))
+    if result.rivals:
+        yield standing.rivals_section(result.rivals)
     parts = {
         "Votes": result.votes,
         "Settings": result.advice,
@@ -33,7 +35,13 @@ def sections(result: Evaluation) -> Iterator[Section]:
             case TooLittle():
                 yield Section(title, f"Too little data. {part.reason}")
             case VoteGrades():
-                yield from (votes.grades_section(part), votes.reach_section(part))
+                yield from (
+                    votes.grades_section(part),
+                    standing.tallies_section(part.tallies),
+                    votes.reach_section(part),
+                )
+                if part.front_page:
+                    yield standing.front_page_section(part.front_page)
             case Advice() if part.recommendations:
                 yield votes.advice_section(part)
             case LikeGrades():

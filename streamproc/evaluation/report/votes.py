@@ -145,7 +145,7 @@ def advice_section(advice: Advice) -> Section:
         "The trials use the present horizon. If another is recommended, change that first and evaluate again.",
         [
             Table("Recommended", ("flag", "now", "try", "why"), recommended),
-            *([Table("The log run again with each n (--early-votes)", header, trials)] if trials else []),
+            *([Table("The score at each n (--early-votes)", header, trials)] if trials else []),
         ],
     )
 

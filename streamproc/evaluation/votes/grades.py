@@ -9,15 +9,16 @@ from msgspec import Struct, structs
 from streamproc.evaluation.history import VotedItem, VoteHistory
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS, Estimate, TooLittle, bootstrap
 from streamproc.evaluation.votes.formulas import FORMULAS
+from streamproc.evaluation.votes.front_page import FrontPage, front_page
 from streamproc.evaluation.votes.refitted import refitted_scores
+from streamproc.evaluation.votes.tallies import TOP, Errors, Tally, errors, grade_tallies
 from streamproc.events.times import HOUR
 from streamproc.jit import Array
 from streamproc.measures import Contests, calibration_error, misordered, pages, reliability
 from streamproc.settings import Rules
 from streamproc.settings.values import duration_text
-from streamproc.votes.models.popularity import popularity
+from streamproc.votes.models.popularity import TIE
 
-TOP = 10
 _DEPTHS = (1, 2, 3, 5, 10, 15, 20, 30)
 _MOST_VOTES_TO_MATCH = 4  # times n
 
@@ -31,13 +32,6 @@ class RankGrades(Struct):
     ndcg_at_10: Estimate
     misordered_ratio: Estimate
     regret_ratio: Estimate
-
-
-class Errors(Struct):
-    """The two main errors of a ranking by final popularity."""
-
-    misordered: float
-    regret_at_10: float
 
 
 class Revision(Struct):
@@ -62,6 +56,8 @@ class VoteGrades(Struct, tag_field="status", tag="graded"):
     net_score: dict[str, RankGrades]
     regret_at_k: dict[str, dict[int, float]]
     revisions: list[Revision]
+    tallies: list[Tally]
+    front_page: FrontPage | None  # null if too few items were open at once
     count_by_votes: dict[int, Errors]
     votes_to_match: dict[str, float | None]  # that `count` needs to equal the forecast; null if more than were tried
 
@@ -70,12 +66,6 @@ def graded_items(history: VoteHistory, rules: Rules, revision: int = 0) -> list[
     """The settled items with this revision and a popularity, but for the first fifth, on which models warm up."""
     items = [item for item in history.settled if len(item.predictions) > revision and item.votes >= rules.min_votes]
     return items[len(items) // 5 :]
-
-
-def errors(score: Array, items: list[VotedItem]) -> Errors:
-    """Misordered pairs and regret of these items' scores."""
-    truth = np.array([item.popularity for item in items])
-    return Errors(misordered(score, truth), Contests(pages(truth)).errors(pages(score), TOP).regret)
 
 
 def grade_votes(history: VoteHistory, rules: Rules) -> VoteGrades | TooLittle:
@@ -92,12 +82,8 @@ def grade_votes(history: VoteHistory, rules: Rules) -> VoteGrades | TooLittle:
     scores = _scores(history, items)
     truth = np.array([item.popularity for item in items])
     contests = Contests(pages(truth))
-    counts = {
-        votes: errors(np.array([popularity(*item.final.first(votes).tally()) for item in items]), items)
-        for votes in np.unique(
-            np.linspace(rules.early_votes, _MOST_VOTES_TO_MATCH * rules.early_votes, 31, dtype=int)
-        ).tolist()
-    }
+    tried = np.unique(np.linspace(rules.early_votes, _MOST_VOTES_TO_MATCH * rules.early_votes, 31, dtype=int)).tolist()
+    counts = {votes: errors(counted, truth) for votes, counted in zip(tried, _counted(items, tried), strict=True)}
     revisions: list[Revision] = []
     while len(later := graded_items(history, rules, len(revisions))) >= ENOUGH_ITEMS:
         revisions.append(_revision(later, len(revisions), rules))
@@ -110,12 +96,23 @@ def grade_votes(history: VoteHistory, rules: Rules) -> VoteGrades | TooLittle:
             name: {k: contests.errors(pages(score), k).regret for k in _DEPTHS} for name, score in scores.items()
         },
         revisions=revisions,
+        tallies=grade_tallies(history.glimpsed, rules),
+        front_page=front_page(history.glimpsed.pages, rules.horizon),
         count_by_votes=counts,
         votes_to_match={
             measure: _crossing({votes: getattr(count, measure) for votes, count in counts.items()}, ours)
             for measure, ours in structs.asdict(revisions[0].forecast).items()
         },
     )
+
+
+def _counted(items: list[VotedItem], tried: list[int]) -> Array:
+    """`count` from each item's first votes, with a row for each number of them."""
+    sizes = np.array([item.votes for item in items])
+    nets = np.append(0, np.concatenate([item.final.values for item in items]).cumsum(dtype=np.int64))
+    starts, votes = sizes.cumsum() - sizes, np.minimum.outer(tried, sizes)
+    net = nets[starts + votes] - nets[starts]
+    return np.asarray(np.where(net, net, TIE) / (votes + 1))
 
 
 def _crossing(error_by_votes: dict[int, float], target: float) -> float | None:
@@ -131,12 +128,12 @@ def _crossing(error_by_votes: dict[int, float], target: float) -> float | None:
 def _scores(history: VoteHistory, items: list[VotedItem]) -> dict[str, Array]:
     made = [item.predictions[0] for item in items]
     places = [item.first_moment for item in items]
-    score, expected, up, down = np.array([(each.score, each.expected_votes, each.up, each.down) for each in made]).T
+    score, up, down = np.array([(each.score, each.up, each.down) for each in made]).T
     hours = np.array([item.wait for item in items]) / HOUR
     models = [structs.asdict(each.models) for each in made]
     return {
         "forecast": score,
-        "net": score * (expected + 1),
+        "net": np.array([item.net for item in items]),
         **{name: np.array([each[name] for each in models]) for name in models[0]},
         **{name: formula(up, down, hours) for name, formula in FORMULAS.items()},
         # Sums of the same terms in another order are a tie.
@@ -182,8 +179,8 @@ def _revision(items: list[VotedItem], revision: int, rules: Rules) -> Revision:
         revision=revision,
         votes=rules.early_votes << revision,
         graded=len(items),
-        forecast=errors(score, items),
-        count=errors(count, items),
+        forecast=errors(score, truth),
+        count=errors(count, truth),
         reliability=reliability(chance, popular, 10),
         **honesty,
     )

@@ -77,7 +77,7 @@ class Activity:
             for item, author, venue, ts in zip(*(column.tolist() for column in columns), strict=True)
         ]
         if self._site.behaviour.likes:
-            for post, text in zip(posts, texts(items.style, self._random), strict=True):
+            for post, text in zip(posts, texts(items.style, self._random, self._site.behaviour.chinese), strict=True):
                 post["text"] = text
         return Batch(items.posted, items.number, np.array([orjson.dumps(post) for post in posts], object))
 

@@ -82,18 +82,21 @@ class Community:
         drift = (posted - self._site.opening) / self._site.span * kind.drifts
         skill = np.cos(drift * np.pi / 2) * self._skill[author] + np.sin(drift * np.pi / 2) * self._later_skill[author]
         quality = np.tanh(
-            kind.mood * (1 - drift) + kind.spread * (0.45 * skill + 0.3 * self._venue_mood[venue] + 0.84 * merit)
+            kind.mood * (1 - drift)
+            + kind.spread * (0.45 * skill + 0.3 * self._venue_mood[venue] + 0.84 * merit)
+            + kind.venue_gap * self._venue_mood[venue]
         )
         slant = (2 * self._random.beta(0.3, 0.3, count) - 1) * (self._random.random(count) < kind.divisive)
         draw = 0.65 * self._fame[author] + 0.35 * self._venue_draw[venue] + 0.25 * style + 0.63 * luck
-        audience, appeal = np.exp(reach + 0.4 * quality), np.exp(kind.appeal_spread * draw)
+        audience = np.exp(reach + 0.4 * quality + kind.venue_gap * self._venue_draw[venue])
+        appeal = np.exp(kind.appeal_spread * draw)
         return Items(numbers, posted, author, venue, quality, slant, audience, appeal, style)
 
     def vote(self, users: Integers, quality: Floats, slant: Floats, ts: Integers) -> Integers:
         """Each user's vote, 1 or -1, on an item of the given quality and slant."""
         pi_conformer = np.where(ts < self.changes_at[users], self.pi_conformer[users], self.later_pi_conformer[users])
         expected = (1 - np.abs(slant)) * (2 * pi_conformer - 1) * quality + slant * self.camp[users]
-        return np.where(self._random.uniform(-1, 1, len(users)) < expected, 1, -1)
+        return np.where(self._random.uniform(-1, 1, len(users)) < expected, 1, -1 if self._kind.down_votes else 1)
 
     def _personalities(self) -> Floats:
         maverick = self._random.random(self._site.voter_count) < self._kind.mavericks

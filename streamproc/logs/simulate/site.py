@@ -25,6 +25,9 @@ class Kind:
     spread: float = 1.0  # and its deviation
     divisive: float = 0  # share of items on which voters follow their camp
     drifts: bool = False  # personalities, authors and the mood change over the log
+    down_votes: bool = True
+    venue_gap: float = 0  # how much further venues differ, in artanh(quality) and in the logarithm of audience
+    chinese: bool = False  # the language of posts
     appeal_spread: float = 1.2  # deviation of the logarithm of an item's expected likes
 
 
@@ -33,8 +36,12 @@ KINDS = {
     "unanimous": Kind(mavericks=0.005, mood=2.2, spread=0.6),
     "polarised": Kind(divisive=0.6),
     "drifting": Kind(mavericks=0.12, mood=1.5, drifts=True),
+    "approving": Kind(mavericks=0.01, mood=1.8),
+    "young-up-only": Kind(days=4, down_votes=False),
+    "pooled": Kind(venue_gap=1),
     "likes": Kind(events_per_item=6, days=360, votes=0, likes=0.7, follows=0.1, checkins=0.2),
     "rare-likes": Kind(events_per_item=2, days=360, votes=0, likes=0.37, follows=0.2, checkins=0.43, appeal_spread=1.1),
+    "many-likes": Kind(events_per_item=200, days=360, votes=0, likes=0.98, follows=0.02, chinese=True),
     "mixed": Kind(days=180, votes=0.82, likes=0.1, follows=0.03, checkins=0.05),
 }
 

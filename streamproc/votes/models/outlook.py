@@ -12,6 +12,9 @@ from streamproc.jit import Record, compiled
 from streamproc.votes.models import ladder
 from streamproc.votes.models.packed import UNIT, clip, pack
 
+STAGES = 8  # each revision learns on its own; those past the last stage share it
+EARLY_LEVELS = 4  # so do the smallest tallies: 0, 1, 2, and all others before the first prediction
+LEVELS = STAGES + EARLY_LEVELS
 ROWS = 5  # bands of expected approval, each with its own spread
 BANDS = 7  # bands of the chance of being popular, each with its own correction
 SIZES = 5  # an outlook mixes this many final sizes
@@ -28,6 +31,12 @@ _SURPRISE_PRIOR, _BAND_PRIOR = 12.0, 6.0
 
 
 @compiled
+def level_of(case: Record) -> int:
+    """The place of the sums that correct this case's outlook."""
+    return int(STAGES - 1 + case.early if case.early else case.stage)
+
+
+@compiled
 def strength(case: Record) -> float:
     """How many votes a case's approval is worth by default. Later voters differ from early ones, hence a limit."""
     return float(1 / (1 / (case.up + case.down + _OUTSIDE_VOTES) + _DRIFT))
@@ -41,7 +50,7 @@ def estimate(site: Record, case: Record, popular: float, made: Record) -> None:
     case.chance = pack(_log_odds(1 - ladder.share_below(site.ladders, SIZES, popular)))
     made.p_popular = 1 / (1 + math.exp(-case.chance / UNIT - _correction(site, case)))
     for side in range(2):
-        misses = site.misses[case.stage, side]
+        misses = site.misses[level_of(case), side]
         tail = clip(_TAIL * (misses[1] + _TAIL_PRIOR) / (max(misses[0], 0.0) + _TAIL_PRIOR), 0.01, 0.45)
         case.tails[side] = int(tail * _TAIL_UNIT + 0.5)
         case.interval[side] = pack(ladder.quantile(site.ladders, SIZES, 1 - tail if side else tail))
@@ -53,7 +62,7 @@ def teach_spread(site: Record, case: Record, later: int, mean_vote: float, weigh
     """Compare the variance of the later votes, beyond that of independent ones, with the default."""
     fit, worth = math.tanh(case.z / UNIT), strength(case)
     weight *= (later / (later + worth)) ** 2
-    spread = site.spread[case.stage, _row(case)]
+    spread = site.spread[level_of(case), _row(case)]
     spread[0] += weight * ((mean_vote - fit) ** 2 - (1 - fit * fit) / later) * worth
     spread[1] += weight * (1 - fit * fit) * (1 - 1 / later)
 
@@ -90,13 +99,14 @@ def _row(case: Record) -> int:
 def _likeness(site: Record, case: Record) -> float:
     """The correlation between two later votes, which is how unsure the expected approval is."""
     ratio = 1.0  # of the variance to its default. Each stage starts from the one before, and each row from its stage.
-    for stage in range(max(int(case.stage) - 2, 0), int(case.stage) + 1):
+    for step in range(max(int(case.stage) - 2, 0), int(case.stage) + 1 + (case.early > 0)):
+        stage = step if step <= case.stage else level_of(case)
         seen, expected = _SPREAD_PRIOR * ratio, _SPREAD_PRIOR
         for row in range(ROWS):
             seen += site.spread[stage, row, 0]
             expected += site.spread[stage, row, 1]
         ratio = seen / expected
-    own = site.spread[case.stage, _row(case)]
+    own = site.spread[level_of(case), _row(case)]
     ratio = (own[0] + _ROW_PRIOR * ratio) / (own[1] + _ROW_PRIOR)
     return clip(max(ratio, 0.05) / strength(case), 1e-6, 0.9)
 
@@ -117,7 +127,7 @@ def _band(log_odds: float) -> tuple[int, float]:
 @compiled
 def _correction(site: Record, case: Record) -> float:
     """One Newton step on the log odds: that of the two nearest bands, each shrunk to that of all."""
-    surprise = site.surprise[case.stage]
+    surprise = site.surprise[level_of(case)]
     total, variance = 0.0, _SURPRISE_PRIOR
     for band in range(BANDS):
         total += surprise[band, 0]
@@ -136,11 +146,11 @@ def _add_surprise(site: Record, case: Record, log_odds: float, was_popular: bool
     band, onward = _band(log_odds)
     for side in range(2):
         share = weight * (onward if side else 1 - onward)
-        site.surprise[case.stage, band + side, 0] += share * (int(was_popular) - chance)
-        site.surprise[case.stage, band + side, 1] += share * chance * (1 - chance)
+        site.surprise[level_of(case), band + side, 0] += share * (int(was_popular) - chance)
+        site.surprise[level_of(case), band + side, 1] += share * chance * (1 - chance)
 
 
 @compiled
 def _add_miss(site: Record, case: Record, side: int, missed: float, weight: float) -> None:
-    site.misses[case.stage, side, 0] += weight * missed
-    site.misses[case.stage, side, 1] += weight * case.tails[side] / _TAIL_UNIT
+    site.misses[level_of(case), side, 0] += weight * missed
+    site.misses[level_of(case), side, 1] += weight * case.tails[side] / _TAIL_UNIT

@@ -58,6 +58,12 @@ def maverick_weight(voter: Record) -> float:
 
 
 @compiled
+def sureness(voter: Record) -> float:
+    """The share of NCM's weights that rests on evidence, and not on the prior."""
+    return float(voter.evidence / (2 * _NCM_PRIOR + voter.evidence))
+
+
+@compiled
 def solve_lean(voter: Record) -> float:
     """CM's 2 pi_c - 1: 1 for a pure conformer, -1 for a pure maverick, 0 without evidence."""
     if voter.agreement == voter.dissent:

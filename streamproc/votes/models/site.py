@@ -8,28 +8,35 @@ features, the constant among them, and teaches it nothing.
 import math
 
 from streamproc.core.ridge import fade, observe
-from streamproc.jit import Array, Record, compiled
-from streamproc.votes.features import APPROVAL_WEIGHTS, GROWTH_WEIGHTS, IN_APPROVAL, IN_GROWTH, fit_of, update_means
+from streamproc.jit import Record, compiled
+from streamproc.votes import growth
+from streamproc.votes.features import APPROVAL_WEIGHTS, IN_APPROVAL, fit_of, update_means
+from streamproc.votes.growth import IN_GROWTH
 from streamproc.votes.models import outlook
+from streamproc.votes.models.outlook import LEVELS, STAGES
 from streamproc.votes.models.packed import UNIT, clip
 from streamproc.votes.models.popularity import popularity
-from streamproc.votes.state import EPOCHS, STAGES
-
-OF_ENDED, OF_OPEN = range(2)  # rows of the site's `growth_error`
+from streamproc.votes.state import EPOCHS, PREDICTED_ITEMS, WATCHED
 
 _KEPT = 0.8  # of every sum, from one epoch to the next
 _EPOCH_CASES = 2000  # concluded in an epoch, or as many as are open if that is more
 
 _TELLING = 5  # later votes at which an item has half of its full weight
 
-_PAST_CREDIT = 0.15  # an open item has about this share more votes than at its latest credit
+
+@compiled
+def watch(site: Record, group: int, item: int) -> None:
+    """Let an item take the place of the one that has been watched for longest."""
+    site.watched[group, site.ever_watched[group] % WATCHED] = item
+    site.ever_watched[group] += 1
 
 
 @compiled
 def note_prediction(site: Record, case: Record) -> None:
     """Count a prediction that was just made, before anything else is learned from it."""
-    while 0 < (int(case.epoch) - site.epoch) % EPOCHS < EPOCHS // 2:  # its worker has reached a later epoch
-        _next_epoch(site)
+    _catch_up(site, case)
+    if case.stage == 0 and site.predictions[0] % (1 + site.pending // WATCHED) == 0:
+        watch(site, PREDICTED_ITEMS, case["item"])
     site.predictions[case.stage] += 1
     site.pending += 1
     update_means(site, case)
@@ -40,10 +47,7 @@ def teach(site: Record, case: Record, up: int, down: int, popular: float, sign: 
     """Learn from the votes that came after a prediction, or with sign -1 take that back."""
     later = up + down - int(case.up + case.down)
     weight = sign * _weight(site, case)
-    if case.growth[IN_GROWTH.base_constant]:  # compare the open item's growth so far with the default
-        growth = _growth(case, later + _PAST_CREDIT * (case.up + case.down + later))
-        site.growth_error[case.stage, OF_OPEN, 0] += weight * (growth - fit_of(GROWTH_WEIGHTS, case.growth))
-        site.growth_error[case.stage, OF_OPEN, 1] += weight
+    site.largest = max(site.largest, up + down)
     if later > 0:
         mean_vote = clip((up - down - int(case.up - case.down)) / later, -1.0, 1.0)
         _teach_approval(site, case, later, mean_vote, weight)
@@ -54,23 +58,36 @@ def teach(site: Record, case: Record, up: int, down: int, popular: float, sign: 
 
 
 @compiled
-def conclude(site: Record, case: Record, up: int, down: int, graded: bool, popular: float) -> None:
+def conclude(site: Record, case: Record, up: int, down: int, settled: bool, graded: bool, popular: float) -> None:
     """Learn what only an item's end can tell. A `graded` item has a popularity, and has taught this very tally."""
     later = up + down - int(case.up + case.down)
     weight = _weight(site, case)
-    if case.growth[IN_GROWTH.base_constant]:
-        growth = _growth(case, float(later))
-        _observe(site.growth[case.stage], case.growth, weight, weight * (growth - fit_of(GROWTH_WEIGHTS, case.growth)))
-        site.growth_error[case.stage, OF_ENDED, 0] += weight * (growth - case.growth_fit / UNIT) ** 2
-        site.growth_error[case.stage, OF_ENDED, 1] += weight
+    if settled and case.growth[IN_GROWTH.base_constant]:
+        growth.teach_spread(site, case, later, weight)
+        if not case.early:  # which was made only because more votes came
+            growth.teach_growth(site, case, float(later), weight)
     if graded:
         if later > 0:
             outlook.teach_errors(site, case, later, popularity(up, down), popular, -weight)
         outlook.conclude_errors(site, case, popularity(up, down), popular, weight)
     site.stale[case.stage] += 1
-    site.pending -= 1
-    site.concluded += 1
+    site.pending -= not case.early
+    site.concluded += not case.early
     if site.concluded >= max(_EPOCH_CASES, site.pending):
+        _next_epoch(site)
+
+
+@compiled
+def teach_hindsight(site: Record, case: Record) -> None:
+    """Learn from a case that was made when its later votes were known."""
+    if case.growth[IN_GROWTH.base_constant]:
+        _catch_up(site, case)
+        growth.teach_growth(site, case, math.expm1(case.remaining / UNIT), _weight(site, case))
+
+
+@compiled
+def _catch_up(site: Record, case: Record) -> None:
+    while 0 < (int(case.epoch) - site.epoch) % EPOCHS < EPOCHS // 2:  # its worker has reached a later epoch
         _next_epoch(site)
 
 
@@ -83,13 +100,14 @@ def _weight(site: Record, case: Record) -> float:
 def _next_epoch(site: Record) -> None:
     site.concluded = 0
     site.epoch += 1
+    fade(site.growth, _KEPT)
+    fade(site.growth_error, _KEPT)
     for stage in range(STAGES):
         fade(site.approval[stage], _KEPT)
-        fade(site.growth[stage], _KEPT)
-        fade(site.spread[stage], _KEPT)
-        fade(site.growth_error[stage], _KEPT)
-        fade(site.surprise[stage], _KEPT)
-        fade(site.misses[stage], _KEPT)
+    for level in range(LEVELS):
+        fade(site.spread[level], _KEPT)
+        fade(site.surprise[level], _KEPT)
+        fade(site.misses[level], _KEPT)
 
 
 @compiled
@@ -99,14 +117,4 @@ def _teach_approval(site: Record, case: Record, later: int, mean_vote: float, we
     weight *= later / (later + _TELLING)
     slope = 1 - fit * fit
     target = slope * (case.z / UNIT - fit_of(APPROVAL_WEIGHTS, case.approval)) + mean_vote - fit
-    _observe(site.approval[case.stage], case.approval, weight * slope, weight * target)
-
-
-@compiled
-def _growth(case: Record, later: float) -> float:
-    return math.log((max(later, 0.0) + 1) / (case.up + case.down))
-
-
-@compiled
-def _observe(sums: Array, packed: Array, weight: float, weighted_target: float) -> None:
-    observe(sums, packed, weight / UNIT**2, weighted_target / UNIT)
+    observe(site.approval[case.stage], case.approval, weight * slope / UNIT**2, weight * target / UNIT)

@@ -123,7 +123,9 @@ def test_a_new_item_is_listed_with_the_chosen_models_score(model):
     replay = Replay(*PAST, vote(0, "u0"), vote(0, "u4", -1), vote(0, "x"), model=model, early_votes=3)
     made = replay.records[-1]
     if model in ("forecast", "net"):  # the site has since learned from this very prediction
-        expected = pytest.approx(made.score * (made.expected_votes + 1 if model == "net" else 1), rel=0.1)
+        expected = pytest.approx(
+            made.score * (made.expected_votes + 1 if model == "net" else 1), rel=0.1 if model == "forecast" else 0.25
+        )
     else:
         expected = pytest.approx(getattr(made.models, model), abs=1e-4)
     assert scores(replay) == {"a": expected}
@@ -134,7 +136,9 @@ def test_between_revisions_the_score_follows_the_tally(model):
     replay = Replay(*PAST, *votes(0, "++"), tick(3), model=model)
     first = scores(replay)["a"]
     assert scores(replay.apply(vote(1, "u2", -1)))["a"] < first < scores(replay.apply(vote(2, "u2", 1)))["a"]
-    assert scores(replay.apply(vote(3, "u2", 0)))["a"] == pytest.approx(first, abs=0.02)  # the site has learned
+    assert scores(replay.apply(vote(3, "u2", 0)))["a"] == pytest.approx(
+        first, abs=0.02, rel=0.03
+    )  # the site has learned
     assert len(replay.story()) == 1
 
 

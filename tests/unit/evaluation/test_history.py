@@ -16,7 +16,7 @@ START = 1_700_000_000
 
 def history_of(lines, folder, rules):
     (folder / "log.jsonl").write_text("".join(lines))
-    return replay_history(read_logs([folder / "log.jsonl"]), rules)[0]
+    return replay_history(list(read_logs([folder / "log.jsonl"])), rules)[0]
 
 
 def test_only_standing_votes_of_items_that_settled_are_kept(tmp_path):
