@@ -29,6 +29,7 @@ from streamproc.jit.references import release_references
 from streamproc.likes.learn import compile_likes, take_steps
 from streamproc.likes.records import Posted, posted_of
 from streamproc.settings import Rules
+from streamproc.votes.glimpses import glimpse_page
 from streamproc.votes.records import profiles_of, spread_of
 
 _SCORES_AT_ONCE = 1 << 16
@@ -153,6 +154,14 @@ class Engine:
     def kept_ballots(self) -> Array:
         """The ballots that stood at each prediction and outcome of votes, one record after another."""
         return self._memory.state.kept_ballots.filled()
+
+    def glimpse_page(self) -> None:
+        """Add to the glimpses the expected net of every open item that has a vote."""
+        self._memory.run(glimpse_page)
+
+    def glimpses(self) -> Array:
+        """Forecasts of votes at small tallies and on pages, and the ending of every item, in the order made."""
+        return self._memory.state.votes.glimpses.filled()
 
     # For an engine that shares a store with others.
 

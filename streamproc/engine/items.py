@@ -24,7 +24,7 @@ from streamproc.engine.visibility import is_hidden, why_unlisted
 from streamproc.events.times import NEVER
 from streamproc.jit import Record, compiled
 from streamproc.likes.steps import item_step
-from streamproc.votes.learn import teach_tally
+from streamproc.votes.learn import teach_opening, teach_tally
 
 
 @compiled
@@ -46,6 +46,7 @@ def _begin(state: State, row: int, opened: int) -> None:
     if state.progress[0].likes_seen:
         begin_contest(state, row, LIKES)
     note_item(state, row)
+    teach_opening(state, state.items.rows[row])
 
 
 @compiled

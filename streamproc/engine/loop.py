@@ -14,6 +14,7 @@ from streamproc.events.table import Events
 from streamproc.events.types import BAN, CHECKIN, DELETE, FOLLOW, FORGET, HIDE, LIKE, POST, VOTE
 from streamproc.jit import Array, Record, compiled, kernel, prefetch, prefetch_all
 from streamproc.likes.steps import user_step
+from streamproc.votes.glimpses import glimpse_tally
 
 # For each event: its keys, whether this worker applies it, and whether its item is new here.
 KEYED = np.dtype(fields(i8="item user", b1="mine unknown"), align=True)
@@ -111,4 +112,6 @@ def apply_events(state: State, events: Events, keyed: Array, clock: Array, done:
         _expect(state, keyed, at)
         if keyed[at].mine and not _apply(state, events, event, keyed[at]):
             return False
+        if state.setup[0].keeps_ballots and event.kind in (VOTE, POST):
+            glimpse_tally(state, keyed[at].item, event.ts)
     return True

@@ -7,11 +7,14 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
+from streamproc.engine import Counts
 from streamproc.evaluation.history import VoteHistory
 from streamproc.evaluation.uncertainty import ENOUGH_ITEMS
 from streamproc.evaluation.votes.ballots import pareto_threshold
-from streamproc.evaluation.votes.grades import Errors, errors, graded_items
+from streamproc.evaluation.votes.glimpses import net_of, popularity_of, votes_of
+from streamproc.evaluation.votes.tallies import Errors, errors, graded_at
 from streamproc.events.times import HOUR, SECOND
+from streamproc.jit import Array
 from streamproc.logs.bursts import REMEDY, Bursts
 from streamproc.logs.horizon import IN_TIME, best_horizon, votes_within
 from streamproc.settings import Rules
@@ -24,7 +27,7 @@ _SHORTEST_HORIZON = 3 * HOUR
 
 
 class Trial(Struct):
-    """The whole log run with one value of n."""
+    """The current score of every item as it first had n votes."""
 
     early_votes: int
     reached: float  # the share of items with a vote that got a prediction
@@ -52,23 +55,23 @@ class Advice(Struct):
 
 
 def advise(
-    run: Callable[[Rules], VoteHistory], rules: Rules, every: VoteHistory, span: int, bursts: Bursts | None = None
+    run: Callable[[Rules], Counts], rules: Rules, every: VoteHistory, span: int, bursts: Bursts | None = None
 ) -> Advice:
-    """Try other settings. `run` replays the log, which lasts `span`. `every` is the run with n = 1: all voted items."""
-    trials = []
+    """Try other settings. `run` replays the log, which lasts `span`. `every` is the run under `rules`."""
+    trials, voted = [], every.glimpsed.at(1).ending
     for n in sorted({*_EARLY_VOTES, rules.early_votes}):
-        history = every if n == 1 else run(replace(rules, early_votes=n))
-        if len(items := graded_items(history, rules)) >= ENOUGH_ITEMS:
-            score, count = np.array([(item.predictions[0].score, item.predictions[0].models.count) for item in items]).T
-            wait = float(np.median([item.wait for item in history.settled])) / SECOND
-            reached = len(history.settled) / len(every.settled)
-            trials.append(Trial(n, reached, wait, len(items), errors(score, items), errors(count, items)))
-    within = votes_within(run(replace(rules, horizon=_SHORTEST_HORIZON)).counts, _SHORTEST_HORIZON)
+        made, ending = graded_at(every.glimpsed, n, rules)
+        if len(made) >= ENOUGH_ITEMS:
+            reached, truth = every.glimpsed.at(n), popularity_of(ending)
+            wait = float(np.median(np.maximum(reached.made["ts"] - reached.ending["opened"], 0))) / SECOND
+            both = errors(made["score"], truth), errors(popularity_of(made), truth)
+            trials.append(Trial(n, len(reached.made) / max(len(voted), len(reached.made)), wait, len(made), *both))
+    within = votes_within(run(replace(rules, horizon=_SHORTEST_HORIZON)), _SHORTEST_HORIZON)
     within = {horizon: share for horizon, share in within.items() if 2 * horizon <= span}
     within[rules.horizon] = votes_within(every.counts, rules.horizon)[rules.horizon]
     within = dict(sorted(within.items()))
     early_votes = _early_votes(trials, rules)
-    min_votes = _min_votes(every, int(early_votes.recommended) if early_votes else rules.early_votes, rules)
+    min_votes = _min_votes(voted, int(early_votes.recommended) if early_votes else rules.early_votes, rules)
     horizon = _horizon(within, every.counts.votes, rules)
     if horizon and best_horizon(within) > rules.horizon and bursts and bursts.explain_late_votes(rules.horizon):
         horizon.recommended, horizon.reason = horizon.current, f"late votes come in bursts, weeks apart. {REMEDY}"
@@ -102,17 +105,17 @@ def _early_votes(trials: list[Trial], rules: Rules) -> Recommendation | None:
     )
 
 
-def _min_votes(every: VoteHistory, early_votes: int, rules: Rules) -> Recommendation | None:
+def _min_votes(endings: Array, early_votes: int, rules: Rules) -> Recommendation | None:
     """The votes at which items differ in popularity mostly because they differ, and not by the luck of who voted."""
-    tallies = np.array([item.final.tally() for item in every.settled if item.votes > 1])
-    if len(tallies) < ENOUGH_ITEMS:
+    several = endings[votes_of(endings) > 1]
+    if len(several) < ENOUGH_ITEMS:
         return None
-    votes = tallies.sum(axis=1)
-    mean_vote = (tallies[:, 0] - tallies[:, 1]) / votes
+    votes = votes_of(several)
+    mean_vote = net_of(several) / votes
     luck = (1 - mean_vote**2) * votes / (votes - 1)  # the variance of one vote on each item
     real = mean_vote.var() - (luck / votes).mean()
     needed = math.ceil(_RELIABILITY / (1 - _RELIABILITY) * luck.mean() / real) if real > 0 else math.inf
-    most = pareto_threshold(np.array([item.votes for item in every.settled]))
+    most = pareto_threshold(votes_of(endings))
     sigma, least = int(min(needed, most)), math.ceil(1.5 * early_votes)
     if sigma < least:
         sigma, reason = least, "half as many again as n, so that an outcome says more than the early votes did"

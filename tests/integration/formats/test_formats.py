@@ -20,6 +20,8 @@ from tests.integration.results import Results, closed, simulated
 
 FORMAT_1_COMMIT = "0049af0"
 DROPPED_FIELDS = {("voters", "erased")}  # `forgotten` says the same
+DROPPED_FIELDS |= {(cases, name) for cases in ("votes.cases", "votes.lesson_cases") for name in ("pace", "steady_z")}
+DROPPED_FIELDS |= {("votes.site", name) for name in ("usual_pace", "spread", "surprise", "misses")}  # of an older model
 every_fixture = pytest.mark.parametrize(("number", "origin"), [(n + 1, o) for n in range(FORMAT) for o in ORIGINS])
 
 
