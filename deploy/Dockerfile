@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY streamproc streamproc
 RUN python -m venv /opt/streamproc \
-    && /opt/streamproc/bin/pip install --no-cache-dir -c constraints.txt ".[sql]"
+    && /opt/streamproc/bin/pip install --no-cache-dir -c constraints.txt ".[aws,registry,sql]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/streamproc /opt/streamproc

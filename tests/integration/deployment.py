@@ -144,7 +144,8 @@ class Deployment:
 
     def create_topics(self, **partitions):
         """Make topics by role, as in votes=3."""
-        wanted = [NewTopic(self.services.topic(role), count) for role, count in partitions.items()]
+        named = {"origin": f"{self.name}.origin"}
+        wanted = [NewTopic(named.get(role) or self.services.topic(role), count) for role, count in partitions.items()]
         for creation in self.admin.create_topics(wanted).values():
             creation.result()
         self.wait(lambda: {new.topic for new in wanted} <= self.admin.list_topics().topics.keys(), "the topics")

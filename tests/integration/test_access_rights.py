@@ -25,7 +25,7 @@ from tests.integration.results import by_item, closed, simulated
 LOG = closed(simulated())
 PAGE = (Path(__file__).parents[2] / "docs" / "connecting.md").read_text()
 SECRET = "s3cret :+word"
-ROLES = ("votes", "likes", "activity", "predictions", "scores", "rankings", "rejected")
+ROLES = ("votes", "likes", "activity", "predictions", "scores", "rankings", "rejected", "origin")
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def documented_rights(command):
         (operation, resource)
         for operation, cell in zip(operations, cells, strict=True)
         for word in re.findall(r"\w+", cell)
-        for resource in {"inputs": ROLES[:3], "outputs": ROLES[3:]}.get(word, [word] * (word in (*ROLES, "group")))
+        for resource in {"inputs": ROLES[:3], "outputs": ROLES[3:-1]}.get(word, [word] * (word in (*ROLES, "group")))
     }
 
 
@@ -71,7 +71,7 @@ def grant(site, rights):
         AclBinding(kind, name, literal, user, "*", operation, allow)
         for operation, role in rights
         for kind, name in [
-            (ResourceType.GROUP, site.name) if role == "group" else (ResourceType.TOPIC, site.services.topic(role))
+            (ResourceType.GROUP, site.name) if role == "group" else (ResourceType.TOPIC, f"{site.name}.{role}")
         ]
     ]
     for made in site.admin.create_acls(bindings).values():
