@@ -48,11 +48,11 @@ class Streamproc(Server):
 
 
 def with_headline(line: bytes) -> bytes:
-    """A simulated event. A post gets its first sentence as its headline."""
+    """A simulated event. A post gets the first clause of its text as its headline."""
     event = orjson.loads(line)
     if event["type"] != "post":
         return line
-    return orjson.dumps(event | {"headline": re.split(r"[.!](?: |$)", event["text"])[0]})
+    return orjson.dumps(event | {"headline": re.split(r"[.,!]", event["text"])[0]})
 
 
 def feed(kafka: Kafka, rate: int, servers: list[Server]) -> None:
@@ -83,7 +83,7 @@ def live(folder: Path, stack: ExitStack, port: int, rate: int) -> None:
     kafka, redis = Kafka(folder / "kafka"), Redis(folder / "redis")
     services = ["--kafka", kafka.address, "--redis", redis.url]
     worker = Streamproc(folder / "worker", ["run", *services, *RULES], free_port())
-    web = Streamproc(folder / "web", ["serve", *services, *RULES], port)
+    web = Streamproc(folder / "web", ["serve", *services, *RULES, "--half-life", "20s"], port)
     servers = {"Kafka": kafka, "Redis": redis, "a worker": worker, "the dashboard": web}
     for title, server in servers.items():
         print(f"Starting {title} ...", flush=True)
