@@ -10,6 +10,7 @@ from streamproc.settings.lookup import read_settings
 def add_arguments(parser: ArgumentParser) -> None:
     meaning = "JSON Lines, CSV or Parquet, by extension (default: standard output)"
     parser.add_argument("--out", metavar="FILE", default="-", help=meaning)
+    parser.add_argument("--user", metavar="ID", help="only this voter's")
     add_settings(parser, Services)
 
 
@@ -23,5 +24,5 @@ def run(arguments: Namespace) -> int:
     from streamproc.store.profiles import read_profiles
 
     with open_records(arguments.out, Profile) as write:
-        write(asyncio.run(read_profiles(services)))
+        write(asyncio.run(read_profiles(services, arguments.user)))
     return 0

@@ -16,8 +16,8 @@ from streamproc.store.migrations import migrate
 _ATTEMPTS = 5
 
 
-async def read_profiles(services: Services) -> Iterator[Profile]:
-    """The profile of every voter with evidence. Workers may be running."""
+async def read_profiles(services: Services, user: str | None = None) -> Iterator[Profile]:
+    """The profile of every voter with evidence, or of this one. Workers may be running."""
     async with connect_redis(services) as connection:
         meta = await read_meta(connection)
         if meta is None:
@@ -28,6 +28,10 @@ async def read_profiles(services: Services) -> Iterator[Profile]:
             engine = Engine(Rules(**meta.rules), meta.secret, SHARDS)  # type: ignore[arg-type]
             with suppress(FencedError):
                 await load_learned(connection, engine)
+                if user is not None:
+                    if (found := engine.user(user)) is None or found.profile is None:
+                        raise StreamprocError(f"{user!r} has no profile. A voter gets one when a voted item settles")
+                    return iter([found.profile])
                 stored = (await read_hash(connection, "names")).items()
                 names = {int.from_bytes(key, "little", signed=True): name.decode() for key, name in stored}
                 return engine.profiles(names)

@@ -258,7 +258,8 @@ def test_check_shows_each_column_and_writes_nothing(folder, capsys):
 
 def test_the_manual_names_every_setting():
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert [name for name in setting_names() if f"`--{name.replace('_', '-')}`" not in manual] == []
+    spellings = {name: (f"`--{name.replace('_', '-')}`", f"`STREAMPROC_{name.upper()}`") for name in setting_names()}
+    assert [name for name, (flag, variable) in spellings.items() if flag not in manual and variable not in manual] == []
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the real logs are not beside the repository")

@@ -68,3 +68,10 @@ def test_reset_asks_first_removes_one_name_and_lets_it_be_built_again(deploy, re
     assert "no state" in site.refusal("profiles")
     site.start()
     site.results(rescored=True).assert_same(site.replay(log))
+
+
+def test_one_voters_profile_is_their_line_of_all_the_profiles(site):
+    site.run("replay", site.write(closed(simulated())), "--redis", site.services.redis)
+    line = site.run("profiles").stdout.splitlines()[3]
+    assert site.run("profiles", "--user", json.loads(line)["user"]).stdout.splitlines() == [line]
+    assert "'nobody' has no profile" in site.refusal("profiles", "--user", "nobody")
