@@ -21,6 +21,7 @@ from streamproc.events.records import (
     VotePrediction,
     Withdrawal,
 )
+from streamproc.events.text_model import embedder
 from streamproc.events.times import wall_clock
 from streamproc.logs.reading import Log, read_logs
 from streamproc.logs.sorting import BATCH_ROWS
@@ -64,8 +65,8 @@ def replay(events: Iterable[AnyEvent] | str | PathLike[str], *, finish: bool = F
     if log.failed:
         log.sorter.close()
         raise StreamprocError("\n".join(log.report()))
-    engine = Engine(rules)
-    records = [record for batch in log for record in engine.apply(batch)]
+    engine, embed = Engine(rules), embedder(rules.text_model)
+    records = [record for batch in log for record in engine.apply(embed(batch))]
     result.rankings = engine.rankings()
     for record in records + (engine.finish() if finish else []):
         getattr(result, f"{record.kind}s").append(record)

@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME=F",
         help="also grade your own ranking: a file of item, ts and score",
     )
-    add_settings(parser, Rules, only=(*BOUND_RULES, "timezone"))
+    add_settings(parser, Rules, only=(*BOUND_RULES, "timezone", "text_model"))
 
 
 def run(arguments: Namespace) -> int:

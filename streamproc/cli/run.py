@@ -23,10 +23,12 @@ def run(arguments: Namespace) -> int:
     gc.set_threshold(200_000)  # a batch makes many objects, and no cycles
     import uvloop
 
+    from streamproc.events.text_model import embedder
     from streamproc.worker.decoding import Input
     from streamproc.worker.job import Job
     from streamproc.worker.worker import Worker
 
+    embedder(rules.text_model)  # so that a wrong name stops the command at once
     inputs = {topic: Input(*reader) for topic, reader in readers.items()}
     logging.basicConfig(format="%(asctime)s streamproc: %(message)s", level=logging.ERROR)
     logging.getLogger("streamproc").setLevel(logging.INFO)

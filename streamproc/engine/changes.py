@@ -12,6 +12,7 @@ import numpy as np
 from streamproc.core.ballots import ballots_of, note_ballot
 from streamproc.core.containers import USED, reserve
 from streamproc.core.keys import SECRET_BYTES, twin
+from streamproc.core.meaning import MEANING
 from streamproc.core.memory import Memory
 from streamproc.core.state import (
     BALLOT_NOTE,
@@ -35,7 +36,7 @@ from streamproc.votes import state as votes
 
 Arrays: TypeAlias = dict[str, Array]
 
-CASES = ("votes.cases", "likes.cases")  # by signal
+CASES = ("votes.cases", "likes.cases", "votes.meanings", "likes.meanings")  # of each signal in turn
 SITES = ("votes.site", "likes.site", "dating")
 LEARNED_TABLES = (*votes.LEARNED_TABLES, *likes.LEARNED_TABLES)
 LESSON_BUFFERS = (*votes.LESSON_BUFFERS, *likes.LESSON_BUFFERS, "dating_lessons")
@@ -46,6 +47,8 @@ NOTE_TYPES = {
     "closures": KEY,
     "votes.cases": votes.CASE,
     "likes.cases": likes.CASE,
+    "votes.meanings": MEANING,
+    "likes.meanings": MEANING,
     # What a revision changes in the case of a post, which is a sixth of it.
     "likes.scores": np.dtype([(name, likes.CASE[name]) for name in ("key", "score", "scored_likes", "guesses")]),
 }

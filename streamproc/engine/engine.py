@@ -294,7 +294,7 @@ def compile_kernels(*, likes: bool = False) -> None:
     engine.learn({"votes.lessons": memory.state.votes.lessons.rows[:0]})
     engine.learn({"dating_lessons": memory.state.dating_lessons.rows[:0]})
     memory.find("items", no_rows)
-    for table in ("items", "restrictions", "closed", "votes.cases", "voters", "votes.venues"):
+    for table in ("items", "restrictions", "closed", "votes.cases", "votes.meanings", "voters", "votes.venues"):
         memory.insert(table, no_rows)
     restoring.reopen_contests(memory.state, no_rows)
     memory.run(restoring.restore_ballots, memory.state.changed_ballots.rows[:0], np.zeros(1, np.int64))

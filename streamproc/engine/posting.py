@@ -19,6 +19,7 @@ from streamproc.engine.revising import revise
 from streamproc.events.table import Events
 from streamproc.jit import Record, compiled
 from streamproc.likes.steps import post_step
+from streamproc.votes.meaning import note_meaning
 
 
 @compiled
@@ -62,6 +63,7 @@ def post(state: State, events: Events, event: Record, detail: Record, item_key: 
     if may_open_afresh(state, row, True, known):
         open_afresh(state, row, opened, known)
     describe_item(state, row, events, event, detail)
+    note_meaning(state, item, contest_of(state, row, VOTES), events.strings, detail.embedding)
     if not item.has_post:
         item.has_post, item.may_reopen, item.unconfirmed = True, False, False
         move_opening(state, row, opened, event.ts)
@@ -69,6 +71,7 @@ def post(state: State, events: Events, event: Record, detail: Record, item_key: 
         if contest_of(state, row, LIKES).stage == OPEN and known < deadline(state, item, LIKES):
             step = _enrol(state, row, event.ts)
             step.record, step.text = revise(state, row, LIKES, 0, event.ts), detail.text
+            step.embedding = detail.embedding
             state.records.rows[step.record].span = event.item
         retire(state, row)
     return True

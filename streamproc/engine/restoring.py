@@ -94,8 +94,8 @@ def restore_items(memory: Memory, journal: Iterable[tuple[int, Notes]]) -> None:
     if not memory.state.dating["predicted"][0]:
         _sample_dating(memory)
     running = contests.compress(memory.state.contests.rows["stage"][numbers] == OPEN)
-    for signal, name in enumerate(CASES):
-        wanted = np.isin(noted[name]["item"], running["item"][running["signal"] == signal])
+    for place, name in enumerate(CASES):
+        wanted = np.isin(noted[name]["item"], running["item"][running["signal"] == place % 2])
         restore_rows(memory, name, noted[name].compress(wanted))
     scores = noted["likes.scores"].compress(np.isin(noted["likes.scores"]["key"], memory.state.likes.cases.rows["key"]))
     rows = memory.insert("likes.cases", scores["key"])

@@ -12,12 +12,14 @@ from streamproc.evaluation.likes.findings import like_findings
 from streamproc.evaluation.likes.grades import LikeGrades, grade_likes, graded_posts
 from streamproc.evaluation.likes.results import LikeStudy
 from streamproc.evaluation.rivals import Rival, RivalGrades, grade_rival
+from streamproc.evaluation.text import TextGrades, grade_text
 from streamproc.evaluation.uncertainty import TooLittle
 from streamproc.evaluation.votes.advice import Advice, advise
 from streamproc.evaluation.votes.findings import vote_findings
 from streamproc.evaluation.votes.grades import VoteGrades, grade_votes, graded_items
 from streamproc.evaluation.votes.study import VoteStudy, study_votes
 from streamproc.events.table import Events
+from streamproc.events.text_model import embedder
 from streamproc.logs.bursts import Bursts
 from streamproc.settings import BOUND_RULES, Rules
 from streamproc.settings.values import duration_text
@@ -33,6 +35,7 @@ class Evaluation(Struct):
     votes_paper: VoteStudy | TooLittle | None = None
     likes: LikeGrades | TooLittle | None = None
     likes_paper: LikeStudy | TooLittle | None = None
+    text: dict[str, TextGrades] | None = None  # by signal
     rivals: dict[str, dict[str, RivalGrades | TooLittle]] | None = None  # by name, then by what they are held against
 
 
@@ -47,6 +50,9 @@ def evaluate(
     """Grade the models on batches of events in time order. `announce` is told of each step as it begins."""
     settings = {name: (duration_text if "horizon" in name else str)(getattr(rules, name)) for name in BOUND_RULES}
     result = Evaluation(sum(len(events.rows) for events in log), settings)
+    if rules.text_model:
+        announce("Embedding the text")
+        log = list(map(embedder(rules.text_model), log))
     announce("Running the engine")
     votes, likes = replay_history(log, rules)
     if votes.counts.votes:
@@ -70,6 +76,7 @@ def evaluate(
         if paper:
             announce("Running the micro-reviews study")
             result.likes_paper = _likes_paper(likes, rules)
+    result.text = grade_text(log, rules, votes, likes)
     if rivals:
         result.rivals = {name: _rival_grades(rival, votes, likes, rules) for name, rival in rivals.items()}
     return result

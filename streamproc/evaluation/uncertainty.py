@@ -13,7 +13,7 @@ from streamproc.jit import Array
 Key = TypeVar("Key", bound=Hashable)
 
 ENOUGH_ITEMS = 100  # to grade; with fewer, the intervals of all models overlap
-_RESAMPLES = 100
+_RESAMPLES = 50
 
 
 class Estimate(Struct, frozen=True):

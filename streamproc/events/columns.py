@@ -23,6 +23,7 @@ from streamproc.events.table import (
 )
 from streamproc.events.time_columns import Faults, read_times, too_far_ahead
 from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, VOTE, Event, Vote
+from streamproc.events.vectors import as_characters
 
 _KINDS = {event_type: kind for kind, event_type in enumerate(EVENT_TYPES)}
 
@@ -67,6 +68,7 @@ def tabulate(objects: list[Event], now: int, timezone: tzinfo | None = None) -> 
                 details.append(own := BLANK_DETAIL.repeat(len(group)))
             holder, slots = (rows, places) if own is None or name in ROW_FIELDS else (own, slice(None))
             if name in SPAN_FIELDS:
+                values = list(map(as_characters, values)) if FORMS[name] is Form.VECTOR else values
                 texts.append(_Texts(name, values, places, holder, slots))
             elif FORMS[name] is Form.TIME:
                 holder[name], wrong = _times(name, values, now, timezone)

@@ -4,7 +4,7 @@ from enum import Enum
 from typing import Literal, get_type_hints
 
 from streamproc.events.times import NEVER
-from streamproc.events.types import EVENT_TYPES, Id, Position, Switch, Time
+from streamproc.events.types import EVENT_TYPES, Id, Position, Switch, Time, Vector
 
 
 class Form(Enum):
@@ -12,17 +12,19 @@ class Form(Enum):
 
     ID = "a span"
     TEXT = "a span, of any size"
+    VECTOR = "a span, as `vectors.py` writes it"
     TIME = "microseconds"
     VALUE = "1, -1 or 0"
     POSITION = "itself"
     FLAG = "1 for true, and -1 for false"
 
 
-ABSENT = {Form.ID: 0, Form.TEXT: 0, Form.TIME: NEVER, Form.VALUE: 1, Form.FLAG: 0, Form.POSITION: 0}
+ABSENT = {Form.ID: 0, Form.TEXT: 0, Form.VECTOR: 0, Form.TIME: NEVER, Form.VALUE: 1, Form.FLAG: 0, Form.POSITION: 0}
 
 _TYPES = {
     Id: Form.ID,
     str: Form.TEXT,
+    Vector: Form.VECTOR,
     Time: Form.TIME,
     Switch: Form.VALUE,
     Literal[-1, 0, 1]: Form.VALUE,
@@ -39,5 +41,5 @@ FORMS = {
 }
 ROW_FIELDS = ("ts", "item", "user", "value")  # all that most votes and likes have
 DETAIL_FIELDS = tuple(name for name in FORMS if name not in ROW_FIELDS)
-SPAN_FIELDS = tuple(name for name, form in FORMS.items() if form in (Form.ID, Form.TEXT))
+SPAN_FIELDS = tuple(name for name, form in FORMS.items() if form in (Form.ID, Form.TEXT, Form.VECTOR))
 TIME_FIELDS = tuple(name for name, form in FORMS.items() if form is Form.TIME)

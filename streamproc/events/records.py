@@ -77,6 +77,16 @@ class LikeModels(Struct, gc=False):
     ols: float
 
 
+class LikeReasons(Struct, gc=False):
+    """What each kind of evidence adds to the expected likes. The five add up to the score."""
+
+    base: float
+    tally: float
+    author: float
+    venue: float
+    text: float
+
+
 class LikePrediction(_Record, kw_only=True):
     """A forecast of an item's final number of likes, and of whether that will make it popular."""
 
@@ -93,6 +103,8 @@ class LikePrediction(_Record, kw_only=True):
     score: float
     p_popular: float
     level: Literal["low", "high"]
+    interval: tuple[float, float] | None = None  # the central 80% of the final likes
+    reasons: LikeReasons | None = None
     models: LikeModels
 
 
@@ -155,16 +167,6 @@ class VoteScore(_Score, kw_only=True):
     expected_votes: float | None
     net: float | None
     reasons: Reasons | None
-
-
-class LikeReasons(Struct, gc=False):
-    """What each kind of evidence adds to the expected likes. The five add up to the score."""
-
-    base: float
-    tally: float
-    author: float
-    venue: float
-    text: float
 
 
 class LikeScore(_Score, kw_only=True):

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from streamproc.events.fields import ABSENT, DETAIL_FIELDS, FORMS, ROW_FIELDS, SPAN_FIELDS, Form
 from streamproc.events.times import NEVER
 from streamproc.events.types import EVENT_TYPES, MAX_ID_BYTES, MAX_MESSAGE_BYTES, Event, Vote
+from streamproc.events.vectors import as_vector
 
 SIZE_BITS = 21
 SIZE_MASK = (1 << SIZE_BITS) - 1
@@ -92,7 +93,9 @@ class Events(NamedTuple):
         for name in kind.__struct_fields__:
             if (holder := rows if name in ROW_FIELDS else details) is None:
                 continue
-            if name in SPAN_FIELDS:
+            if FORMS[name] is Form.VECTOR:
+                columns[name] = list(map(as_vector, self.texts(holder[name])))
+            elif name in SPAN_FIELDS:
                 columns[name] = [text.decode() or None for text in self.texts(holder[name])]
             elif FORMS[name] is Form.POSITION:
                 columns[name] = [position or None for position in holder[name].tolist()]
@@ -115,7 +118,7 @@ def _origins(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.
 
 def too_long(name: str, sizes: NDArray[np.int64]) -> dict[int, str]:
     """The strings of this field that are over its limit, by place."""
-    limit = MAX_MESSAGE_BYTES if FORMS[name] is Form.TEXT else MAX_ID_BYTES
+    limit = MAX_ID_BYTES if FORMS[name] is Form.ID else MAX_MESSAGE_BYTES
     return dict.fromkeys(np.flatnonzero(sizes > limit).tolist(), f"is longer than {limit} bytes")
 
 

@@ -9,10 +9,12 @@ from msgspec import Meta, Struct
 
 MAX_ID_BYTES = 512
 MAX_MESSAGE_BYTES = 1 << 20
+MAX_DIMENSIONS = 4096
 
 Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=MAX_ID_BYTES)] | int
 Time: TypeAlias = int | float | str
 Switch: TypeAlias = Literal[0, 1] | None
+Vector: TypeAlias = Annotated[list[float], Meta(max_length=MAX_DIMENSIONS, description="What the text means.")]
 Position: TypeAlias = Annotated[
     int, Meta(ge=1, le=2**63 - 1, description="A change's place in its database's log. The later place wins.")
 ]
@@ -60,6 +62,7 @@ class Post(_Event, kw_only=True):
     private: bool | None = None
     posted: Time | None = None
     headline: str | None = None
+    embedding: Vector | None = None
     log_position: Position | None = None
 
 

@@ -22,7 +22,7 @@ from numba.core.compiler import CompileResult
 
 # Everything that a kernel can call, or take a constant from, besides its own file.
 _SOURCES = ("core", "votes", "likes", "engine", "jit")
-_OTHER_SOURCES = ("events/[ft]*.py", "settings/rules.py")
+_OTHER_SOURCES = ("events/[ftv]*.py", "settings/rules.py")
 _FLAGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "EXTEND_VARIABLE_LIFETIMES")
 
 

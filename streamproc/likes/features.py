@@ -6,6 +6,7 @@ import numpy as np
 
 from streamproc.core.containers import find
 from streamproc.core.erasure import remembered
+from streamproc.core.meaning import lift_of_meaning
 from streamproc.core.ridge import Feature, Regression
 from streamproc.core.state import LIKES, State
 from streamproc.events.times import DAY
@@ -42,13 +43,14 @@ FORECAST = Regression(
     Feature("style", "capitals"),
     Feature("style", "digits"),
     Feature("style", "word_lift", 0.5),
+    Feature("style", "meaning", 1.0, 5.0),
     Feature("context", "site_lift"),
     Feature("context", "site_fresh_posts"),
     Feature("context", "category_fresh_posts", -0.1),
     Feature("context", "user_checkins"),
     Feature("context", "day_sine"),
     Feature("context", "day_cosine"),
-    revision=1,
+    revision=2,
 )
 # Features that never vary would make least squares singular, hence a small penalty on all but the constant.
 OLS = Regression(*(Feature(*each[:2], 0.0, 1e-2 if place else 1e-9) for place, each in enumerate(_PAPER)), revision=1)
@@ -58,6 +60,7 @@ PAPER_FEATURES = OLS.size - 1
 # Compiled code takes these as constants.
 AT, DEFAULT_WEIGHTS = FORECAST.places, FORECAST.weights
 _LIFT_DOUBT, _SURE_DOUBT, _BROAD_DOUBT, _WORD_DOUBT = 2.0, 12.0, 20.0, 20.0
+_WARM = 2.0  # a lift compares logarithms of likes, so above this level the same lift stands for many more likes
 _SCALE = 1 / 3  # brings the logarithm of a count near the size of a lift
 # Sentiments are means over words, most of which have none.
 _STRETCH = np.array([30.0 if name in ("positive", "negative") else 1.0 for _, name, *_ in FORECAST.features])
@@ -123,9 +126,10 @@ def _write_trend(features: Array, start: int, site: Record, history: Record, ts:
     """How a history has done against par, lately and in the long run, and how busy it is."""
     kept = fading(ts - history.latest, horizon)
     recent, long = math.exp(_site_lift(site, ts, RECENT, horizon)), math.exp(_site_lift(site, ts, LONG, horizon))
-    features[start] = lift(history, kept, RECENT, recent, _LIFT_DOUBT)
-    features[start + 1] = lift(history, kept, LONG, long, _LIFT_DOUBT)
-    features[start + 2] = lift(history, kept, LONG, long, _SURE_DOUBT)
+    gain = max(site.level / _WARM, 1.0)
+    features[start] = gain * lift(history, kept, RECENT, recent, _LIFT_DOUBT)
+    features[start + 1] = gain * lift(history, kept, LONG, long, _LIFT_DOUBT)
+    features[start + 2] = gain * lift(history, kept, LONG, long, _SURE_DOUBT)
     features[start + 3] = _fresh_posts(history, ts, horizon)
     features[start + 4] = _SCALE * math.log1p(history.faded_posts[RECENT] * kept[RECENT])
     features[start + 5] = _SCALE * math.log1p(720 * min(max(ts - history.latest, 0) / horizon, 4.0))
@@ -177,6 +181,8 @@ def read_features(state: State, step: Record, category: Record, content: Record,
         features, venue, median(state, venue), state.likes.actors.rows[find(state.likes.actors, keys[2])], category
     )
     _write_content(features, site, content)
+    meaning = state.likes.meanings.rows[find(state.likes.meanings, step.item)]
+    features[AT.style_meaning] = lift_of_meaning(site.reader, meaning)
     _write_trend(features, AT.user_trend_recent_lift, site, own, step.ts, horizon)
     _write_trend(features, AT.user_cat_trend_recent_lift, site, within, step.ts, horizon)
     _write_trend(features, AT.venue_trend_recent_lift, site, venue, step.ts, horizon)

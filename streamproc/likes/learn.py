@@ -8,6 +8,7 @@ import numpy as np
 from streamproc.core.containers import USED, expect_row, expect_slot, extend, find, insert, remove, remove_all
 from streamproc.core.erasure import remembered
 from streamproc.core.keys import subkey
+from streamproc.core.meaning import keep_meaning, learn_meanings, lift_of_meaning, teach_meaning
 from streamproc.core.memory import Memory
 from streamproc.core.state import CHECKED_IN, FOLLOWED, FORGOTTEN, LIKED, LIKES, POSTED, SETTLED, State
 from streamproc.events.table import SIZE_BITS, SIZE_MASK, Events
@@ -16,7 +17,7 @@ from streamproc.likes.features import FORECAST, PAPER_FEATURES
 from streamproc.likes.models.history import add_post, change_likes
 from streamproc.likes.models.level import note_likes, note_post, refresh
 from streamproc.likes.models.network import check_in, erase_user, follow, give_like
-from streamproc.likes.models.site import teach
+from streamproc.likes.models.site import error_of_meaning, teach
 from streamproc.likes.models.tables import CATEGORY, VENUE, history_keys, move_post, pair
 from streamproc.likes.models.text import CONTENT, describe
 from streamproc.likes.predict import open_case, revise_case
@@ -91,7 +92,7 @@ def _keep_lesson(state: State, step: Record, case: Record) -> None:
     at = extend(state.likes.lessons, 1)
     state.likes.lessons.rows[at] = step
     lesson = state.likes.lessons.rows[at]
-    lesson.item, lesson.text, lesson.record = step.item != 0, 0, 0
+    lesson.item, lesson.text, lesson.embedding, lesson.record = step.item != 0, 0, 0, 0
     if _has_case(step):
         at = extend(state.likes.lesson_cases, 1)
         state.likes.lesson_cases.rows[at] = case
@@ -117,6 +118,18 @@ def _take(state: State, step: Record) -> Record:
     if state.setup[0].shared:
         _keep_lesson(state, step, case)
     return case
+
+
+@compiled
+def _end_post(state: State, step: Record, case: Record) -> None:
+    """Learn from the meaning of a settled post's text, and drop what was kept of any post that has ended."""
+    likes, setup = state.likes, state.setup[0]
+    site, meaning = likes.site[0], likes.meanings.rows[find(likes.meanings, step.item)]
+    if meaning.key and step.kind == SETTLED and case.centred[0]:
+        error = error_of_meaning(site, case, lift_of_meaning(site.reader, meaning), step.after, setup.horizons[LIKES])
+        teach_meaning(site.reader, likes.meaning_lessons, setup.shared, meaning, error)
+    remove(likes.meanings, step.item)
+    remove(likes.cases, step.item)
 
 
 @compiled
@@ -146,7 +159,7 @@ def _expect(state: State, far: Record, near: Record) -> None:
 
 @kernel
 def _take_or_learn(
-    state: State, steps: Array, cases: Array, contents: Array, features: Array, own: bool, done: Array
+    state: State, steps: Array, cases: Array, strings: Array, contents: Array, features: Array, own: bool, done: Array
 ) -> bool:
     """Take this worker's `own` steps, or learn lessons with their `cases`. False asks for room.
 
@@ -161,11 +174,13 @@ def _take_or_learn(
         if step.kind == POSTED:
             refresh(state.likes.site[0], state.setup[0].horizons[LIKES])
             if own:
+                likes, shared = state.likes, state.setup[0].shared
+                keep_meaning(likes.meanings, likes.changed_meanings, shared, step.item, strings, step.embedding)
                 open_case(state, step, contents[done[1]], features[done[1]])
         case = _take(state, step) if own else cases[done[1]] if _has_case(step) else state.likes.cases.rows[0]
         _learn(state, step, case)
         if own and step.item and step.kind != POSTED and step.kind != LIKED:
-            remove(state.likes.cases, step.item)
+            _end_post(state, step, case)
         done[0] += 1
         done[1] += step.kind == POSTED if own else _has_case(step)
     return True
@@ -177,19 +192,20 @@ def take_steps(memory: Memory, events: Events) -> tuple[Array, Array]:
     posts = steps.compress(steps["kind"] == POSTED)
     starts, features = posts["text"] >> SIZE_BITS, np.zeros((len(posts), FORECAST.size))
     contents = describe(events.strings, starts, starts + (posts["text"] & SIZE_MASK))
-    _run(memory, steps, memory.state.likes.lesson_cases.rows[:0], contents, features, True)
+    _run(memory, steps, memory.state.likes.lesson_cases.rows[:0], events.strings, contents, features, True)
     return posts, features[:, 1:]
 
 
-def learn(memory: Memory, lessons: Array, cases: Array) -> None:
+def learn(memory: Memory, lessons: Array, cases: Array, meanings: Array) -> None:
     """Learn the lessons that an engine gave."""
-    _run(memory, lessons, cases, np.zeros(0, CONTENT), np.zeros((0, FORECAST.size)), False)
+    _run(memory, lessons, cases, np.zeros(0, np.uint8), np.zeros(0, CONTENT), np.zeros((0, FORECAST.size)), False)
+    learn_meanings(memory.state.likes.site, meanings)
 
 
 def compile_likes(memory: Memory) -> None:
     """Compile or load now what the first like would otherwise wait for. It changes nothing."""
     learn(memory, *(memory[buffer].rows[:0] for buffer in LESSON_BUFFERS))
-    for table in ("likes.cases", *LEARNED_TABLES):
+    for table in ("likes.cases", "likes.meanings", *LEARNED_TABLES):
         memory.insert(table, np.empty(0, np.int64))
     for table in _OWNED_TABLES:
         remove_all(memory[table], np.empty(0, np.int64))

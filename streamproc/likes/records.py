@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from streamproc.core.memory import Memory
 from streamproc.core.records import columns, fractions
-from streamproc.events.records import ItemRecord, LikeModels, LikeOutcome, LikePrediction
+from streamproc.events.records import ItemRecord, LikeModels, LikeOutcome, LikePrediction, LikeReasons
 from streamproc.events.table import Events
 from streamproc.jit import Array
 from streamproc.settings import Rules
@@ -13,8 +13,10 @@ from streamproc.settings import Rules
 
 def predictions(rows: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator[ItemRecord]:
     models = map(LikeModels, *fractions(rows, "median ols"))
-    numbers = *columns(rows, "revision up is_high"), *fractions(rows, "score p_popular"), models
-    for (item, venue, category, private, ts), revision, likes, is_high, score, p_popular, plain in zip(
+    reasons = map(LikeReasons, *fractions(rows, "base tally author venue text"))
+    intervals = zip(*fractions(rows, "low high"), strict=True)
+    numbers = *columns(rows, "revision up is_high"), *fractions(rows, "score p_popular"), intervals, reasons, models
+    for (item, venue, category, private, ts), revision, likes, is_high, score, p_popular, interval, why, plain in zip(
         subjects, *numbers, strict=True
     ):
         yield LikePrediction(
@@ -29,6 +31,8 @@ def predictions(rows: Array, subjects: Iterator[Any], _rules: Rules) -> Iterator
             score=score,
             p_popular=p_popular,
             level="high" if is_high else "low",
+            interval=interval,
+            reasons=why,
             models=plain,
         )
 

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from streamproc.core.containers import Buffer, HashTable
+from streamproc.core.meaning import MEANING, READER
 from streamproc.core.state import fields, row_type
 from streamproc.jit import Array
 from streamproc.likes.features import FORECAST, OLS
@@ -51,6 +52,7 @@ SITE = np.dtype(
         ("tilt", "f8"),  # the log odds by which recent posts beat their chances
         FORECAST.field("centre_weight", "f8"),
         ("usual_chance", "f8"),
+        ("reader", READER),
         FORECAST.field("centre", "f8", FORECAST.size),  # the mean inputs of recent posts
         ("cohorts", _COHORT, (COHORTS,)),
         ("arrivals", "f8", (CURVES, AGES)),
@@ -63,6 +65,7 @@ SITE = np.dtype(
         ("words", "f4", (WORD_BUCKETS, 2)),  # surplus warmth, and the evidence for it
         ("pairs", "f8", (2,)),  # seen and expected: the spread of likes about their forecast
         ("came", "f8", (STAGES, 2)),  # seen and expected likes after each revision
+        ("misses", "f8", (STAGES, 2)),  # seen and expected: the squared errors of their logarithm
         ("odds", "f8", (STAGES, ODDS_BINS, 3)),  # guesses, their total log odds, and how many came true
         ("calibration", "f8", (STAGES, 2)),
     ],
@@ -71,9 +74,14 @@ SITE = np.dtype(
 
 
 # `before` and `after` are the item's likes. For FOLLOWED, `author` is the followee and `after` the value.
-# `text` is a span in the batch, and `record` the row of the prediction that the step is to fill in, or -1.
+# `text` and `embedding` are spans in the batch, and `record` the row of the prediction to fill in, or -1.
 STEP = row_type(
-    fields(i8="item user author venue category posted ts text", i4="before after record", u1="kind", b1="predicted")
+    fields(
+        i8="item user author venue category posted ts text embedding",
+        i4="before after record",
+        u1="kind",
+        b1="predicted",
+    )
 )
 # What a user or a venue has done or drawn.
 ACTOR = row_type(
@@ -104,6 +112,9 @@ class LikeState(NamedTuple):
     links: Annotated[HashTable, LINK]  # follows
     cases: Annotated[HashTable, CASE]  # of the open posts in the owned shards
     changed_cases: Annotated[Buffer, CASE]
+    meanings: Annotated[HashTable, MEANING]  # of those items too, where they have an embedding
+    changed_meanings: Annotated[Buffer, MEANING]
+    meaning_lessons: Annotated[Buffer, MEANING]
     changed_scores: Annotated[Buffer, "i4"]  # rows of `cases`
     steps: Annotated[Buffer, STEP]
     lessons: Annotated[Buffer, STEP]
@@ -112,4 +123,4 @@ class LikeState(NamedTuple):
 
 
 LEARNED_TABLES = ("likes.actors", "likes.histories", "likes.pages", "likes.habits", "likes.links")
-LESSON_BUFFERS = ("likes.lessons", "likes.lesson_cases")
+LESSON_BUFFERS = ("likes.lessons", "likes.lesson_cases", "likes.meaning_lessons")

@@ -15,7 +15,7 @@ def _unless_forgotten(state: State, user: int, ts: int) -> int:
 def _new_step(state: State, kind: int, user: int, ts: int) -> Record:
     step = state.likes.steps.rows[extend(state.likes.steps, 1)]
     step.kind, step.user, step.ts, step.record = kind, user, ts, -1
-    step.item = step.author = step.venue = step.category = step.posted = step.text = 0
+    step.item = step.author = step.venue = step.category = step.posted = step.text = step.embedding = 0
     step.before = step.after = step.predicted = 0
     return step
 

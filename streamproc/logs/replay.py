@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from streamproc.engine import Engine
 from streamproc.events.records import ItemRecord, Profile, Ranking, Rejection, Score
+from streamproc.events.text_model import embedder
 from streamproc.logs.output import open_records, require_distinct
 from streamproc.logs.reading import Log, read_logs
 from streamproc.logs.summary import summarise
@@ -35,6 +36,7 @@ def replay(
     No file appears unless the replay reaches its end. If every event is rejected, only the rejections are written.
     """
     require_distinct([source.path for source in sources], outputs)
+    embed = embedder(rules.text_model)
     with (
         open_records(outputs.rejected, Rejection) as reject,
         suppress(_AllRejectedError),
@@ -47,7 +49,7 @@ def replay(
         if log.failed and not log.accepted:
             raise _AllRejectedError
         for events in log:
-            write(engine.apply(events))
+            write(engine.apply(embed(events)))
         rankings = engine.rankings()
         write_rankings(rankings)
         engine.version = engine.now  # so that a later replay's are higher, and a live worker's higher still

@@ -39,6 +39,7 @@ class Rules:
     rank_window: int = setting(DAY, duration, "how long an item stays listed after its first prediction")
     model: str = setting("forecast", one_of(*MODELS), f"what orders the lists of votes: {', '.join(MODELS)}")
     like_model: str = setting("forecast", one_of(*LIKE_MODELS), "what orders the lists of likes")
+    text_model: str | None = setting(None, str, "an ONNX sentence model, by hub name or folder, to embed posts' text")
     timezone: tzinfo | None = setting(None, _zone, "the zone of times that give none")
 
 

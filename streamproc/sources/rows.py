@@ -14,6 +14,7 @@ from streamproc.events.fields import FORMS, Form
 from streamproc.events.table import SIZE_BITS, SIZE_MASK, too_long
 from streamproc.events.time_columns import Column, Faults, too_far_ahead
 from streamproc.events.times import NEVER
+from streamproc.events.vectors import read_cell
 from streamproc.sources import cells, dates
 from streamproc.sources.columns import Plan
 from streamproc.sources.guesses import require_ids
@@ -79,6 +80,8 @@ class FieldReader:
     def texts(self, name: str, table: SourceRows, columns: dict[str, tuple[str, ...]]) -> tuple[cells.Texts, Faults]:
         if name in self.source.set:
             return pa.repeat(self.source.set[name], len(table.places)), {}
+        if FORMS.get(name) is Form.VECTOR:
+            return _vectors(table.column(columns[name][0]))
         is_id = FORMS.get(name) is Form.ID
         is_text = FORMS.get(name) is Form.TEXT
         parts: list[cells.Texts] = []
@@ -141,6 +144,17 @@ class FieldReader:
         spans = (starts + sum(map(len, strings))) << SIZE_BITS | sizes & SIZE_MASK
         strings.append(data)
         return spans, faults
+
+
+def _vectors(column: cells.Cells) -> tuple[cells.Texts, Faults]:
+    vectors: list[str | None] = [None] * len(column)
+    faults: Faults = {}
+    for at, cell in enumerate(column if isinstance(column, list) else column.to_pylist()):
+        try:
+            vectors[at] = read_cell(cell)
+        except ValueError as error:
+            faults[at] = str(error)
+    return pa.array(vectors, pa.string()), faults
 
 
 def _position(cell: str) -> int:

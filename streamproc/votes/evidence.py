@@ -9,6 +9,7 @@ import numpy as np
 from streamproc.core.ballots import ballots_of, find_ballot
 from streamproc.core.containers import find
 from streamproc.core.erasure import is_forgotten
+from streamproc.core.meaning import lift_of_meaning
 from streamproc.core.state import VOTES, State, fields
 from streamproc.jit import Array, Record, compiled, prefetch
 from streamproc.votes.models.pace import MOST_SEEN, PACE, measure_pace
@@ -22,7 +23,7 @@ _VOTE = np.dtype(fields(f8="on_ups on_downs conformity sureness", i8="value ts u
 _GROUP = np.dtype(fields(f8="popularity log_size", i8="items"))  # totals over its items
 EVIDENCE = np.dtype(
     [
-        *fields(i8="up down seen text_length author_ups", f8="author_company"),
+        *fields(i8="up down seen text_length author_ups", f8="author_company meaning"),
         ("pace", PACE),
         ("groups", _GROUP, (2,)),
         ("votes", _VOTE, (MOST_SEEN,)),
@@ -84,4 +85,6 @@ def gather(state: State, item: Record, contest: Record, now: int) -> Record:
     own = find_ballot(state, contest, item.author)  # cast before they were named as the author
     record = _record_of(author, contest, state.ballots.rows[max(own, 0)], is_credited and own >= 0)
     evidence.author_ups, evidence.author_company = record[0], record[2]
+    meaning = state.votes.meanings.rows[find(state.votes.meanings, item.key)]
+    evidence.meaning = lift_of_meaning(state.votes.site[0].reader, meaning)
     return evidence

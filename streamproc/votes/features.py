@@ -20,6 +20,7 @@ APPROVAL = Regression(
     Feature("base", "early_prior", 0.1, 50),  # the same, counting for more with fewer votes
     Feature("base", "mood", 0.1, 2),  # how far that has been from its usual lately
     Feature("base", "length", 0.1, 30),  # of the text
+    Feature("base", "meaning", 1.0, 3),  # how texts like this one have done
     Feature("tally", "lead", 0.8, 3),  # how far the votes so far move the prior
     Feature("voters", "company", 0.5, 2),  # how the others voted when these voters voted this way before
     Feature("voters", "generosity", -0.1, 4),  # how far these voters usually vote above the others
@@ -100,6 +101,7 @@ def describe_setting(site: Record, evidence: Record, case: Record) -> None:
     x[IN_APPROVAL.base_length] = (
         pack(share * (case.length / UNIT - site.usual_length)) if text_length and site.texts else 0
     )
+    x[IN_APPROVAL.base_meaning] = pack(share * evidence.meaning)
     x[IN_APPROVAL.author_items] = pack(to_z * lift(author.popularity, author.items, usual, _GROUP_PRIOR))
     x[IN_APPROVAL.author_company] = pack(to_z * lift(evidence.author_company, evidence.author_ups, usual, _VOTER_PRIOR))
     x[IN_APPROVAL.venue_items] = pack(to_z * lift(venue.popularity, venue.items, usual, _GROUP_PRIOR))

@@ -9,6 +9,7 @@ from streamproc.core.ballots import ballots_of
 from streamproc.core.containers import USED, expect_row, expect_slot, extend, find, insert, remove, reserve
 from streamproc.core.erasure import erase, is_forgotten, remembered
 from streamproc.core.keys import subkey
+from streamproc.core.meaning import learn_meanings
 from streamproc.core.memory import Memory
 from streamproc.core.state import CREDITED, DELETED, EXPIRED, FORGOTTEN, PREDICTED, SETTLED, State
 from streamproc.jit import Array, Record, compiled, kernel, prefetch_all
@@ -16,6 +17,7 @@ from streamproc.votes.evidence import credited_value
 from streamproc.votes.glimpses import note_ending
 from streamproc.votes.growth import growth_fit
 from streamproc.votes.hindsight import is_watched, look_back, look_in
+from streamproc.votes.meaning import end_meaning
 from streamproc.votes.models.packed import pack
 from streamproc.votes.models.popularity import popularity
 from streamproc.votes.models.profile import add_evidence, solve_lean
@@ -184,6 +186,7 @@ def teach_tally(state: State, item: Record, contest: Record, kind: int) -> None:
     setup = state.setup[0]
     if kind != CREDITED:
         note_ending(state, item, contest, kind)
+        end_meaning(state, item, contest, kind)
     if kind == SETTLED and look_back(state, item, contest):
         _teach_draft(state)
     if not contest.revisions and contest.up + contest.down < setup.min_votes:
@@ -216,7 +219,7 @@ def teach_prediction(state: State, case: Record, now: int) -> None:
     lesson = _new_lesson(state, PREDICTED)
     _attach_case(state, lesson, case)
     _give(state, lesson)
-    if look_in(state, PREDICTED_ITEMS, now, now + state.votes.site[0].predictions.sum()):
+    if look_in(state, PREDICTED_ITEMS, now, now + state.votes.site[0].predictions[case.stage]):
         _teach_draft(state)
 
 
@@ -262,6 +265,7 @@ def _learn_lessons(state: State, lessons: Array, marks: Array, cases: Array, don
     return True
 
 
-def learn(memory: Memory, lessons: Array, marks: Array, cases: Array) -> None:
+def learn(memory: Memory, lessons: Array, marks: Array, cases: Array, meanings: Array) -> None:
     """Learn the lessons that an engine gave."""
     memory.run(_learn_lessons, lessons, marks, cases, np.zeros(3, np.int64))
+    learn_meanings(memory.state.votes.site, meanings)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from streamproc.core.containers import Buffer, HashTable
+from streamproc.core.meaning import MEANING, READER
 from streamproc.core.state import KEY, USER, fields, row_type
 from streamproc.jit import Array
 from streamproc.votes.evidence import EVIDENCE
@@ -39,6 +40,7 @@ SITE = np.dtype(
         ("predictions", "i8", (STAGES,)),
         APPROVAL.field("taught", "i8", STAGES),
         ("texts", "i8"),
+        ("reader", READER),
         ("largest", "i8"),  # the most votes that an item has been credited with
         GROWTH.field("growth_lessons", "i8"),
         ("watched", "i8", (2, WATCHED)),
@@ -125,6 +127,9 @@ class VoteState(NamedTuple):
     venues: Annotated[HashTable, VENUE]
     cases: Annotated[HashTable, CASE]  # of the open items in the owned shards
     changed_cases: Annotated[Buffer, CASE]
+    meanings: Annotated[HashTable, MEANING]  # of those items too, where they have an embedding
+    changed_meanings: Annotated[Buffer, MEANING]
+    meaning_lessons: Annotated[Buffer, MEANING]
     lessons: Annotated[Buffer, LESSON]
     lesson_ballots: Annotated[Buffer, MARK]
     lesson_cases: Annotated[Buffer, CASE]
@@ -136,4 +141,4 @@ class VoteState(NamedTuple):
 
 
 LEARNED_TABLES = ("voters", "votes.venues")
-LESSON_BUFFERS = ("votes.lessons", "votes.lesson_ballots", "votes.lesson_cases")
+LESSON_BUFFERS = ("votes.lessons", "votes.lesson_ballots", "votes.lesson_cases", "votes.meaning_lessons")

@@ -1,5 +1,6 @@
 """Turning fetched messages into events for the log, rejections, and each partition's new state."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from itertools import pairwise
@@ -9,9 +10,11 @@ from aiokafka import TopicPartition
 
 from streamproc.events.decode import Decoded
 from streamproc.events.records import Rejection
+from streamproc.events.text_model import embedder
 from streamproc.events.times import wall_clock
 from streamproc.jit import Array
 from streamproc.kafka.batches import Fetched
+from streamproc.settings import Rules
 from streamproc.store.layout import PartitionState, partition_field
 from streamproc.worker.pool import Run, merge, run_of
 
@@ -41,10 +44,9 @@ class Taken(NamedTuple):
 class PartitionDecoder:
     """Reads this worker's partitions. `partitions` is the last known state of every worker's."""
 
-    def __init__(
-        self, inputs: Mapping[str, Input], timezone: tzinfo | None, partitions: dict[str, PartitionState]
-    ) -> None:
-        self._inputs, self._timezone, self.partitions = inputs, timezone, partitions
+    def __init__(self, inputs: Mapping[str, Input], rules: Rules, partitions: dict[str, PartitionState]) -> None:
+        self._inputs, self._timezone, self.partitions = inputs, rules.timezone, partitions
+        self._text_model = rules.text_model
         self._waiting: dict[TopicPartition, list[tuple[int, int]]] = {}  # for each fetch: its time, and its size
         self._recent: dict[TopicPartition, list[int]] = {}  # the times of its latest events
 
@@ -65,6 +67,8 @@ class PartitionDecoder:
             events, places, refusals = self._inputs[group[0].partition.topic].decode(
                 values, wall_clock(), self._timezone
             )
+            if self._text_model and len(events.details):  # the log then holds the embeddings, so each is made once
+                events = await asyncio.to_thread(embedder(self._text_model), events)
             rows, times = places.searchsorted(firsts).tolist(), events.rows["ts"].copy()
             event_bytes = len(events.strings) // max(len(times), 1)
             for batch, (first, end), (start, stop) in zip(group, pairwise(firsts), pairwise(rows), strict=True):

@@ -47,7 +47,7 @@ async def taking_over(session: Session, membership: Membership, shards: list[int
             fetcher.marks = {partition: mark for partition, name in names.items() if (mark := states[name].mark)}
             states |= await _pass_gaps(session, claim, fetcher, states)
             await scorer.load(connection)
-            decoder = PartitionDecoder(job.inputs, job.rules.timezone, states)
+            decoder = PartitionDecoder(job.inputs, job.rules, states)
             assignment = Assignment(session, claim, scorer, decoder, fetcher)
             for field, records in claimed.outbox.items():
                 await assignment.publisher.send(field, Outgoing.unpacked(records))

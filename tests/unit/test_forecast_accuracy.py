@@ -123,3 +123,12 @@ def test_a_ring_of_new_accounts_gains_about_as_much_as_it_would_under_count(kind
 
     gains = {model: exposure(honest + ring, model) - exposure(honest, model) for model in ("forecast", "count")}
     assert 0 < 1.15 * gains["count"] >= gains["forecast"]
+
+
+def test_a_burst_is_not_taken_far_beyond_the_largest_item_of_the_site():
+    engine = Engine(Rules())
+    largest = max(record.up + record.down for record in engine.apply(events_of("ordinary")))
+    ts = engine.now // 1000
+    burst = [{"type": "vote", "user": f"u{user}", "item": "burst", "value": 1, "ts": ts + user} for user in range(320)]
+    made = engine.apply(decode(list(map(orjson.dumps, burst)), NOW).events)[-1]
+    assert 320 == made.up < made.expected_votes < 320 + 2 * max(largest, 640)

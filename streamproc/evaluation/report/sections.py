@@ -21,6 +21,8 @@ def sections(result: Evaluation) -> Iterator[Section]:
         yield Section("Too little data", "The log holds no votes and no likes. --check shows how it is understood.")
     if verdicts := list(_verdicts(result)):
         yield Section("Verdict", " ".join(verdicts))
+    if result.text:
+        yield standing.text_section(result.text)
     if result.rivals:
         yield standing.rivals_section(result.rivals)
     parts = {

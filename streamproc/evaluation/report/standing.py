@@ -1,9 +1,10 @@
-"""The sections on the current score: at each tally, on a front page, and beside a site's own ranking."""
+"""The sections on the current score: at each tally, on a front page, with text, and beside a site's own ranking."""
 
 from collections.abc import Mapping, Sequence
 
 from streamproc.evaluation.report.document import Cell, Section, Table
 from streamproc.evaluation.rivals import RivalGrades
+from streamproc.evaluation.text import TextGrades
 from streamproc.evaluation.uncertainty import TooLittle
 from streamproc.evaluation.votes.front_page import PLACES, FrontPage
 from streamproc.evaluation.votes.tallies import Tally
@@ -43,6 +44,21 @@ def front_page_section(page: FrontPage) -> Section:
         "logarithmic scale, fall short of those on an equally fresh page that knows the future. Each ranking is set "
         "beside the expected net, decayed by age until its page is as fresh.",
         [Table("Regret at equal age", ("ranking", "typical age in hours", "its regret", "expected net's"), rows)],
+    )
+
+
+def text_section(text: Mapping[str, TextGrades]) -> Section:
+    """Whether the embeddings help."""
+    verdicts = {
+        True: "embeddings are worth having: they put more pairs in order.",
+        False: "embeddings are not worth having: they put fewer pairs in order.",
+        None: "embeddings make no clear difference to the order of pairs, so this log gives no reason to pay for them.",
+    }
+    rows = [(signal, name, ratio) for signal, each in text.items() for name, ratio in each.ratios.items()]
+    return Section(
+        "The meaning of the text",
+        " ".join(f"For {signal}, {verdicts[each.worth_it]}" for signal, each in text.items()),
+        [Table("Only average precision is better when higher", ("signal", "measure", "with/without"), rows)],
     )
 
 

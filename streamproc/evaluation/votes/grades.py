@@ -157,7 +157,7 @@ def _rank_grades(scores: Mapping[str, Array], truth: Array) -> dict[str, RankGra
         return values
 
     fields = RankGrades.__struct_fields__
-    estimates = bootstrap(measure, len(truth))
+    estimates = bootstrap(measure, len(truth), largest=600)
     return {name: RankGrades(*(estimates[name, field] for field in fields)) for name in scores}
 
 

@@ -20,7 +20,7 @@ from streamproc.likes.state import STAGES
 _MOST_LIFT = 6.0
 _MOST_WARMTH = 21.0  # likes are counted in 31 bits
 _USUAL_SPREAD, _SPREAD_DOUBT = 0.6, 20.0
-_CAME_DOUBT = 30.0
+_CAME_DOUBT, _MISS_DOUBT = 30.0, 3.0
 MEAN_OVER_TYPICAL = 1.4  # mean likes over exp(mean warmth) - 1: at the usual spread, about this at any size
 MOST_LOG_ODDS = 12.0
 _LEAST_HIGH = 1e-4  # where nothing is ever popular, nothing is high
@@ -153,6 +153,7 @@ def forecast(site: Record, setup: Record, case: Record, likes: int, age: int, ma
     made.p_popular = 1.0 if is_popular else chance(site.calibration[stage], odds, site.tilt)
     to_come *= correction(site, stage) if likes else 1.0
     made.score = likes + to_come
+    spread *= min(max((site.misses[stage, 0] + _MISS_DOUBT) / (site.misses[stage, 1] + _MISS_DOUBT), 0.5), 50.0)
     made.low = likes + _most_likely(to_come, spread, _TAIL_ODDS)
     made.high = likes + _most_likely(to_come, spread, -_TAIL_ODDS)
     _explain(site, case, expected, likes, share, made)

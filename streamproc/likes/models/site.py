@@ -22,6 +22,7 @@ from streamproc.likes.state import ODDS_BINS, STAGES
 _PENALTIES, _OLS_PENALTIES = FORECAST.penalties, OLS.penalties
 _SHIFT_PENALTY, _SLOPE_PENALTY = 20.0, 40.0
 _MOST_STALE = 256
+_TELLING, _MOST_MISS = 5.0, 9.0  # a post that expects fewer likes says little of their spread, and none says more
 _MOST_SURPRISE = 6  # times the likes expected
 
 
@@ -55,6 +56,15 @@ def teach(site: Record, case: Record, likes: int, popular_likes: int, horizon: i
 
 
 @compiled
+def error_of_meaning(site: Record, case: Record, meaning: float, likes: int, horizon: int) -> float:
+    """How much warmer a post ended than it would be forecast to, were this the lift of its text's meaning."""
+    warmth, place = math.log1p(likes), AT.style_meaning
+    par = case.par * hindsight(site, case, warmth, horizon) / case.level
+    lift = lift_of(site, case) - (DEFAULT_WEIGHTS[place] + site.shift[place]) * case.centred[place] + meaning
+    return warmth - math.log1p(likes_of(par) / MEAN_OVER_TYPICAL * math.exp(lift))
+
+
+@compiled
 def _check_guesses(site: Record, case: Record, expected: float, likes: int, popular_likes: int) -> None:
     """Make each guess again as the model now stands, and hold it against the outcome.
 
@@ -70,6 +80,10 @@ def _check_guesses(site: Record, case: Record, expected: float, likes: int, popu
                 cell[0] += 1
                 cell[1] += odds
                 cell[2] += likes >= popular_likes
+            later, sure = max(likes - guess.likes, 0), (to_come / (to_come + _TELLING)) ** 2
+            error = math.log((later + 1) / (to_come + 1)) + spread / 2
+            site.misses[stage, 0] += sure * (min(error**2, _MOST_MISS) - 1 / (to_come + 1))
+            site.misses[stage, 1] += sure * spread
             to_come /= 1.0 if stage else correction(site, 0)
             site.came[stage, 0] += min(max(likes - guess.likes, 0) / (1 + to_come), 50.0)
             site.came[stage, 1] += to_come / (1 + to_come)
@@ -87,6 +101,7 @@ def _refit(site: Record, now: int, horizon: int) -> None:
     solve(site.sums, _PENALTIES, site.equations, site.shift)
     kept **= 4  # these have few unknowns, so they can follow the site more closely
     fade(site.came, kept)
+    fade(site.misses, kept)
     site.pairs[0] *= kept
     site.pairs[1] *= kept
     for stage in range(STAGES):

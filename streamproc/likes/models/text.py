@@ -94,10 +94,10 @@ def _character(text: Array, at: int) -> tuple[int, int]:
 
 
 @compiled
-def _take_word(word: int, negated: bool, tables: Language, content: Record) -> bool:
-    """Count one word. Return whether the words after it are negated."""
+def _take_word(word: int, term: int, negated: bool, tables: Language, content: Record) -> bool:
+    """Count one word, and keep it as `term`. Return whether the words after it are negated."""
     content.words += 1
-    bucket = (word ^ word >> 21) % (WORD_BUCKETS - 1) + 1
+    bucket = (term ^ term >> 21) % (WORD_BUCKETS - 1) + 1
     for place in range(KEPT_WORDS):
         if content.buckets[place] == 0 or content.buckets[place] == bucket:
             content.buckets[place] = bucket
@@ -118,7 +118,7 @@ def _take_word(word: int, negated: bool, tables: Language, content: Record) -> b
 
 @compiled
 def _describe(text: Array, tables: Language, content: Record) -> None:
-    at = word = 0
+    at = word = previous = 0  # `previous`: the last character if it is an ideograph, as two say far more than one
     negated = open_sentence = url = mailbox = email = False
     while at <= len(text):
         point, at = _character(text, at)
@@ -134,7 +134,7 @@ def _describe(text: Array, tables: Language, content: Record) -> None:
         email |= mailbox and point == _DOT and inside
         mailbox |= point == _AT and inside
         if kind < _DIGIT and word:
-            negated, word = _take_word(word, negated, tables, content), 0
+            negated, word = _take_word(word, word, negated, tables, content), 0
         if kind >= _IDEOGRAPH:
             content.lower_start += content.characters == 0 and kind == _LETTER
             content.letters += 1
@@ -142,7 +142,7 @@ def _describe(text: Array, tables: Language, content: Record) -> None:
             content.digits += kind == _DIGIT
             open_sentence = True
             if kind == _IDEOGRAPH:
-                negated = _take_word(_extend(0, point), negated, tables, content)
+                negated = _take_word(_extend(0, point), _extend(previous, point), negated, tables, content)
             else:
                 word = _extend(word, tables.lowered[point])
         elif kind == _SPACE:
@@ -156,6 +156,7 @@ def _describe(text: Array, tables: Language, content: Record) -> None:
                 content.questions += open_sentence and kind == _QUESTION
                 open_sentence = False
         content.characters += at <= len(text)
+        previous = _extend(0, point) if kind == _IDEOGRAPH and point < _PLANE else 0
     content.sentences += open_sentence
     if content.words:
         word_length, sentence_length = content.letters / content.words, content.words / content.sentences

@@ -21,7 +21,7 @@ from streamproc.votes.state import EPOCHS, PREDICTED_ITEMS, WATCHED
 _KEPT = 0.8  # of every sum, from one epoch to the next
 _EPOCH_CASES = 2000  # concluded in an epoch, or as many as are open if that is more
 
-_TELLING = 5  # later votes at which an item has half of its full weight
+TELLING = 5  # later votes at which an item has half of its full weight
 
 
 @compiled
@@ -114,7 +114,7 @@ def _next_epoch(site: Record) -> None:
 def _teach_approval(site: Record, case: Record, later: int, mean_vote: float, weight: float) -> None:
     """Add one Newton step of the regression, taken where the prediction was made."""
     fit = math.tanh(case.z / UNIT)
-    weight *= later / (later + _TELLING)
+    weight *= later / (later + TELLING)
     slope = 1 - fit * fit
     target = slope * (case.z / UNIT - fit_of(APPROVAL_WEIGHTS, case.approval)) + mean_vote - fit
     observe(site.approval[case.stage], case.approval, weight * slope / UNIT**2, weight * target / UNIT)

@@ -13,6 +13,7 @@ from aiokafka import TopicPartition
 from streamproc.events.decode import decode
 from streamproc.events.times import DAY, MINUTE, NEVER, SECOND
 from streamproc.kafka.batches import Fetched
+from streamproc.settings import Rules
 from streamproc.store.layout import PartitionState, partition_field
 from streamproc.worker.clock import StreamClock, Survey, Surveys, Tick
 from streamproc.worker.decoding import Input, PartitionDecoder
@@ -127,7 +128,7 @@ def deliver(log, rules, pick, *, sent_first):
     """Send a log over three partitions, each up to two seconds behind, and read them at uneven speeds."""
     partitions = [TopicPartition("votes", number) for number in range(3)]
     names = [partition_field(*partition) for partition in partitions]
-    decoder = PartitionDecoder({"votes": Input(decode, "earliest")}, None, dict.fromkeys(names, PartitionState(0)))
+    decoder = PartitionDecoder({"votes": Input(decode, "earliest")}, Rules(), dict.fromkeys(names, PartitionState(0)))
     queues, watch, pool, replay = [[], [], []], Watch(), Pool(0), Replay(rules=rules)
     for place, event in enumerate(log):
         message = SimpleNamespace(value=json.dumps(event).encode(), sent=-9 if sent_first else place // 40)
