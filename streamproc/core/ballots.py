@@ -113,12 +113,6 @@ def _move_to_larger_block(state: State, contest: Record) -> None:
 
 
 @compiled
-def supersedes(ts: int, value: int, held: Record) -> bool:
-    """The latest time wins, and at equal times the lowest value."""
-    return comes_after(ts, value, 0, held.ts, held.value, 0)
-
-
-@compiled
 def comes_after(ts: int, value: int, position: int, held_ts: int, held_value: int, held_position: int) -> bool:
     """Whether an event replaces the one held: by their places in a database's log if both have one, or else by time."""
     if position and held_position and position != held_position:

@@ -81,7 +81,7 @@ def _apply(state: State, events: Events, event: Record, keys: Record) -> bool:
         venue = key_of(setup.secret, events.strings, detail.venue)
         if event.kind != CHECKIN or event.ts > setup.history_end:  # or else the loaded history has counted it
             kind = CHECKED_IN if event.kind == CHECKIN else FOLLOWED
-            user_step(state, kind, keys.user, followee, venue, event.value, event.ts)
+            user_step(state, kind, keys.user, followee, venue, event.value, event.ts).position = detail.log_position
     else:
         raise NotImplementedError("this type of event needs a branch in engine/loop.py")
     return True

@@ -73,11 +73,12 @@ SITE = np.dtype(
 )
 
 
-# `before` and `after` are the item's likes. For FOLLOWED, `author` is the followee and `after` the value.
+# `before` and `after` are the item's likes. For FOLLOWED, `author` is the followee and `after` the value,
+# and `position` is the follow's place in a database's log.
 # `text` and `embedding` are spans in the batch, and `record` the row of the prediction to fill in, or -1.
 STEP = row_type(
     fields(
-        i8="item user author venue category posted ts text embedding",
+        i8="item user author venue category posted ts position text embedding",
         i4="before after record",
         u1="kind",
         b1="predicted",
@@ -95,7 +96,7 @@ HISTORY = row_type(fields(i8="key owner"), HISTORY_FIELDS)
 COUNT_PAGE = row_type(fields(i8="key owner", i4="posts"), [("counts", "i4", PAGE)])
 # A visit has the time of the `latest` check-in, and one bit set in `seen` for each, chosen by its time.
 HABIT = row_type(fields(i8="key owner latest seen", i4="likes_given"))
-LINK = row_type(fields(i8="key owner other ts", i4="value"), [("posts", "i4", 2), ("likes_given", "i4", 2)])
+LINK = row_type(fields(i8="key owner other ts position", i4="value"), [("posts", "i4", 2), ("likes_given", "i4", 2)])
 
 
 RECORD_FIELDS = fields(f8="median ols text", b1="is_high")

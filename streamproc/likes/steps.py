@@ -16,6 +16,7 @@ def _new_step(state: State, kind: int, user: int, ts: int) -> Record:
     step = state.likes.steps.rows[extend(state.likes.steps, 1)]
     step.kind, step.user, step.ts, step.record = kind, user, ts, -1
     step.item = step.author = step.venue = step.category = step.posted = step.text = step.embedding = 0
+    step.position = 0
     step.before = step.after = step.predicted = 0
     return step
 
@@ -46,10 +47,11 @@ def post_step(state: State, item: Record, contest: Record, ts: int) -> Record:
 
 
 @compiled
-def user_step(state: State, kind: int, user: int, followee: int, venue: int, value: int, ts: int) -> None:
+def user_step(state: State, kind: int, user: int, followee: int, venue: int, value: int, ts: int) -> Record:
     """List a follow or a check-in."""
     step = _new_step(state, kind, _unless_forgotten(state, user, ts), ts)
     step.author, step.venue, step.after = _unless_forgotten(state, followee, ts), venue, value
+    return step
 
 
 @compiled

@@ -4,7 +4,7 @@ A follow holds each side's posts and likes given as of the last time that it was
 a user's network add those up, so no event ever visits a user's followers.
 """
 
-from streamproc.core.ballots import supersedes
+from streamproc.core.ballots import comes_after
 from streamproc.core.containers import extend, find, insert
 from streamproc.core.erasure import erase, remembered
 from streamproc.core.keys import subkey
@@ -34,11 +34,11 @@ def follow(state: State, lesson: Record) -> None:
     if first and second and first != second:
         follower, followee = state.likes.actors.rows[first], state.likes.actors.rows[second]
         link = state.likes.links.rows[insert(state.likes.links, pair(identity(follower), identity(followee)))]
-        if supersedes(lesson.ts, lesson.after, link):
+        if comes_after(lesson.ts, lesson.after, lesson.position, link.ts, link.value, link.position):
             follower.followees += lesson.after - link.value
             followee.followers += lesson.after - link.value
             link.owner, link.other = identity(follower), identity(followee)
-            link.ts, link.value = lesson.ts, lesson.after
+            link.ts, link.value, link.position = lesson.ts, lesson.after, lesson.position
             _recount(link, follower, followee)
 
 

@@ -70,6 +70,14 @@ def test_a_follow_that_arrives_after_its_later_unfollow_changes_nothing():
     assert Run([log[0], log[2], log[1], log[3]]).features["a"]["user", "followers"] == 0
 
 
+@pytest.mark.parametrize("order", [(1, 2), (2, 1)])
+def test_between_two_changes_to_a_follow_the_databases_log_decides(order):
+    follow = {"user": "bob", "followee": "ann"}
+    changes = ("follow", follow | {"log_position": 8}), ("follow", follow | {"value": 0, "log_position": 7})
+    log = timed(FIRST_LIKE, *changes, post("a", author="ann"))
+    assert Run([log[place] for place in (0, *order, 3)]).features["a"]["user", "followers"] == 1
+
+
 @pytest.mark.parametrize("arrives_last", [False, True])
 def test_forgetting_a_user_leaves_only_the_mark_that_they_were_forgotten(arrives_last):
     activity = [
