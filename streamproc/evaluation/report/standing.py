@@ -54,7 +54,9 @@ def text_section(text: Mapping[str, TextGrades]) -> Section:
         False: "embeddings are not worth having: they put fewer pairs in order.",
         None: "embeddings make no clear difference to the order of pairs, so this log gives no reason to pay for them.",
     }
-    rows = [(signal, name, ratio) for signal, each in text.items() for name, ratio in each.ratios.items()]
+    rows = [
+        (signal, name.replace("_", " "), ratio) for signal, each in text.items() for name, ratio in each.ratios.items()
+    ]
     return Section(
         "The meaning of the text",
         " ".join(f"For {signal}, {verdicts[each.worth_it]}" for signal, each in text.items()),

@@ -10,7 +10,7 @@ from streamproc.evaluation.votes.ballots import Ballots, Moment, Poll
 from streamproc.jit import Array
 
 _ROUNDS = 2  # of each refit, which starts from the last one
-_LEAST_WAIT, _WAIT_SHARE = 10, 0.02  # between refits, in first predictions and as a share of those so far
+_LEAST_WAIT, _WAIT_SHARE = 10, 0.04  # between refits, in first predictions and as a share of those so far
 _MEMORY = 300_000  # votes
 
 
