@@ -109,6 +109,24 @@ def restart(kafka: str, folder: Path, million: int) -> Iterator[str]:
             yield f"after a {how}, at work in {seconds:.1f} s, with {cpu:.1f} s of CPU: {_memory(one)}"
 
 
+def idle(kafka: str, folder: Path, million: int) -> Iterator[str]:
+    def crowded() -> Iterator[Message]:
+        """Every item has a vote, and every venue one item with enough of them for its list."""
+        now, venues = int(time.time() * 1000), million // 10
+        for item in range(million):
+            for user in range(5 if item < venues else 1):
+                vote = {"type": "vote", "user": (item + user) % 9973, "item": item, "value": 1, "ts": now}
+                yield str(item).encode(), orjson.dumps(vote | {"venue": item % venues})
+
+    with rig(kafka, folder) as one:
+        one.work_off(crowded())
+        for minute in (1, 2):
+            before = one.cpu().workers
+            time.sleep(60)
+            share = (one.cpu().workers - before) / 60
+            yield f"{million:,} open items, quiet minute {minute}: {share:.1%} of a core, {_memory(one)}"
+
+
 def workers(kafka: str, folder: Path, million: int) -> Iterator[str]:
     site, totals = Site(5 * million, seed=1, voters=million, days=120), []
     for count in (1, 4):
@@ -153,7 +171,7 @@ def _memory(one: Rig) -> str:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (redis, year, extremes, restart, workers, features)}
+    sections = {section.__name__: section for section in (redis, year, extremes, restart, idle, workers, features)}
     parser = ArgumentParser(
         "python -m benchmarks.capacity", None, __doc__, formatter_class=ArgumentDefaultsHelpFormatter
     )

@@ -24,8 +24,8 @@ from streamproc.settings import Services
 _PARTITION_BYTES = 1 << 20
 _RESPONSE_BYTES = 16 << 20
 _MOST_DECOMPRESSED = 8 << 20  # in one `take`
-_WAIT_MS, _SHORT_WAIT_MS = 250, 5
-_TRUSTED_SECONDS = 2  # a partition that was not watched for longer may have been replaced meanwhile
+_WAIT_MS, _SHORT_WAIT_MS = 1000, 5
+_TRUSTED_SECONDS = 3  # a partition that was not watched for longer may have been replaced meanwhile
 
 # A broker and a topic. Each has a connection to itself, so that a busy topic's requests need not list the quiet ones.
 _Lane: TypeAlias = tuple[int | None, str]
@@ -121,8 +121,9 @@ class Fetcher:
         for partition in await self.find_replaced(unwatched):
             raise OffsetGoneError(f"{partition.topic}/{partition.partition} was truncated or made anew")
         asked = {part: self.offsets[part] for part in partitions if part not in self.ready}
-        # While this request waits, a partition that is ready now cannot be fetched again.
-        answers = await self._request(broker, topic, asked, _SHORT_WAIT_MS if self._is_ready(topic) else _WAIT_MS)
+        # While this request waits, a partition that it leaves out cannot be fetched.
+        is_partial = any(self._lane_of(part) == (broker, topic) for part in self.offsets.keys() - asked.keys())
+        answers = await self._request(broker, topic, asked, _SHORT_WAIT_MS if is_partial else _WAIT_MS)
         for partition, sent in answers.items():
             if sent is None:
                 raise OffsetGoneError(f"Kafka no longer has offset {asked[partition]} of {topic}/{partition.partition}")

@@ -111,6 +111,7 @@ class Assignment:
         if self._backlog:  # without one, messages asked for now would wait out the cycle, and newer ones behind them
             self._fetcher.fetch_on()
         taken: Taken = await (session.agents.decode.ask(self._decoder, batches) if batches else self._decoder.take([]))
+        session.surveys.is_outdated |= bool(batches)
         del batches
         entry, after = self._entry(taken.run) if may_read else None, (scorer.cursor, scorer.learned)
         if entry and not self._has_peers:  # no other entry can come first, so one commit does for both

@@ -38,12 +38,18 @@ class Surveys:
         self.in_flight = in_flight
         self.settled: Survey | None = None
         self._recent: deque[Survey] = deque()
+        self.is_outdated = False  # whether messages were read after the last one
 
     @property
     def last(self) -> Survey:
         return self._recent[-1]
 
+    def are_quiet(self) -> bool:
+        """Whether nothing has been written lately, so that fewer surveys will do."""
+        return not self.is_outdated and self.settled is not None and self.settled.ends == self.last.ends
+
     def add(self, survey: Survey) -> None:
+        self.is_outdated = False
         self._recent.append(survey)
         while self._recent[0].answered + self.in_flight <= survey.asked:
             self.settled = self._recent.popleft()

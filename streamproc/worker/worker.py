@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, suppress
+from itertools import cycle
 from threading import Thread
 
 from aiokafka import TopicPartition
@@ -134,9 +135,10 @@ class Worker:
         self._wake.set()
 
     async def _keep_surveying(self, session: Session) -> None:
-        while True:
+        for is_due in cycle([False, False, True]):
             await asyncio.sleep(_SURVEY_SECONDS)
-            await self._survey(session)
+            if is_due or not session.surveys.are_quiet():
+                await self._survey(session)
 
     async def _try_assignment(self, session: Session, membership: Membership, shards: list[int]) -> None:
         assigned = membership.partitions

@@ -272,6 +272,6 @@ def test_a_workers_memory_stays_level_through_rebalances(deploy):
         site.wait(lambda: worker.metrics().get("shards") == 8, "the work to be shared")
         assert peer.stop() == 0
         site.wait(lambda: worker.metrics().get("shards") == 16, "it to be taken back")
-    ended = memory_once_alone()
+    ended = min(memory_once_alone() for _ in range(3))  # records on their way out take some for a moment
     print(f"{began >> 20} MiB at first, and {ended >> 20} after {REBALANCES} rebalances")
     assert ended < 1.3 * began
