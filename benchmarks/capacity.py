@@ -120,7 +120,7 @@ def idle(kafka: str, folder: Path, million: int) -> Iterator[str]:
 
     with rig(kafka, folder) as one:
         one.work_off(crowded())
-        for minute in (1, 2):
+        for minute in range(1, 5):  # it begins by publishing the scores that the backlog held back
             before = one.cpu().workers
             time.sleep(60)
             share = (one.cpu().workers - before) / 60

@@ -18,9 +18,11 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
-from deploy.local import Certificates, Kafka
+from deploy.local import Certificates, Kafka, free_port
 from deploy.local.stand_ins import serving
 from tests.integration.results import by_item, closed, simulated
+from tests.integration.sinks import Sink
+from tests.integration.web.conftest import Web
 
 LOG = closed(simulated())
 PAGE = (Path(__file__).parents[2] / "docs" / "connecting.md").read_text()
@@ -92,6 +94,17 @@ def test_each_command_works_with_only_its_documented_rights(site):
     assert "None differs" in site.run("verify", site.write(LOG)).stderr
     grant(site, documented_rights("status"))
     assert json.loads(site.run("status", "--json").stdout)["events"] == len(LOG)
+    grant(site, documented_rights("sink"))
+    with Sink(site, f"sqlite:///{site.folder / 'scores.db'}").start() as sink:
+        assert sink.drain()
+    grant(site, documented_rights("serve"))
+    services = [name for name in site.settings if name.startswith(("kafka", "redis", "name"))]
+    flags = [f"--{name.replace('_', '-')}={site.settings[name]}" for name in services]
+    with Web(site.folder / "web", ["serve", *flags], free_port()) as web:
+        assert web.ask(f"/v1/items/{LOG[0]['item']}")[0] == 200
+        assert web.ask("/v1/events", LOG[0])[0] == 200
+    grant(site, documented_rights("reset"))
+    site.run("reset", "--yes")
 
 
 @pytest.mark.parametrize(
