@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from functools import partial
-from itertools import chain, count, islice, pairwise
+from itertools import chain, count, dropwhile, islice, pairwise
 from pathlib import Path
 
 import psutil
@@ -40,6 +40,8 @@ class Feed(threading.Thread):
         self._site, self.pause, self._stopping, self.sent = site, threading.Lock(), threading.Event(), []
         self._next, events = 0, (faults + 5) * EVENTS_A_FAULT
         self._events = simulated(events, SEED, kind="mixed", moderation=0.005, days=events // 600, voters=2000)
+        # A replay takes the strays first. They must not decide whether a follow came before the site's first vote.
+        self._events = list(dropwhile(lambda event: event["type"] != "vote", self._events))
         for like in (event for event in self._events[::3] if event["type"] == "like" and event.get("value", 1)):
             like.pop("user", None), like.pop("id", None)  # only exactly-once keeps the count of these right
 
