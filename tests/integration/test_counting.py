@@ -19,7 +19,7 @@ def assert_counted(site, log=LOG, rejected=0, **options):
     live = site.results()
     live.assert_same(site.replay(log), **options)
     assert (live.status.events, live.status.rejected) == (len(log) + rejected, rejected)
-    assert len(live.records) == len(live.by_id)
+    assert len(live.records) == len(live.by_id) or len(site.workers) > 1, "Only a takeover may repeat a record"
 
 
 def test_a_log_sent_to_a_running_worker_equals_its_replay(site):

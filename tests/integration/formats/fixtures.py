@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from deploy.local import Kafka, Redis
+from streamproc.store.layout import PartitionState
 from tests.integration.deployment import ROOT, Deployment
 from tests.integration.results import closed, read_lines, simulated
 
@@ -32,6 +33,9 @@ def restore(fixture, redis, name):
         for command, key, *arguments in fixture["commands"]:
             if key.endswith((b":partitions", b":topics", b":owners")):  # these hold the names of topics
                 arguments = [part.replace(fixture["name"].encode(), name.encode()) for part in arguments]
+            if key.endswith(b":partitions"):  # messages that are produced again have other timestamps, and so marks
+                state = msgspec.json.decode(arguments[1], type=PartitionState)
+                arguments[1] = msgspec.json.encode(msgspec.structs.replace(state, mark=None))
             client.execute_command(command, key.replace(fixture["name"].encode(), name.encode()), *arguments)
 
 
