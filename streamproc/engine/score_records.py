@@ -11,13 +11,12 @@ from streamproc.core.memory import Memory
 from streamproc.core.records import DECIMALS, columns, fractions
 from streamproc.core.state import DELETED, PREDICTED, SETTLED, VOTES
 from streamproc.engine.visibility import AUTHOR_BANNED, HIDDEN, SHOWN, UNDATED
-from streamproc.events.records import LikeReasons, Reasons, Score
+from streamproc.events.records import NULL_ONCE_ENDED, LikeReasons, Reasons, Score
 from streamproc.events.times import MILLISECOND
 from streamproc.jit import Array
 from streamproc.votes.models.popularity import popularity
 
 _UNLISTED = {SHOWN: None, HIDDEN: "hidden", AUTHOR_BANNED: "author banned", UNDATED: "undated"}
-_FORECASTS = ("p_popular", "interval", "rising", "reasons")
 
 
 def take_scores(memory: Memory, first_version: int) -> list[Score]:
@@ -66,7 +65,7 @@ def _endings(rows: Array, signal: int) -> dict[str, Iterable[Any]]:
     return {
         "state": ["settled" if is_settled else "withdrawn" for is_settled in settled],
         "score": [final if is_settled else None for is_settled, final in zip(settled, finals, strict=True)],
-        **dict.fromkeys(("headline", "expected_votes", "net", *_FORECASTS), repeat(None)),
+        **dict.fromkeys(NULL_ONCE_ENDED, repeat(None)),
     }
 
 

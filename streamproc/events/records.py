@@ -178,6 +178,7 @@ class LikeScore(_Score, kw_only=True):
 
 
 Score: TypeAlias = VoteScore | LikeScore
+NULL_ONCE_ENDED = frozenset({"headline", "p_popular", "interval", "rising", "reasons", "expected_votes", "net"})
 
 
 class Ranked(Struct, gc=False):

@@ -33,10 +33,8 @@ class Users:
             if meta.format < FORMAT or meta.migrating:
                 raise UnreachableError("The state has an older format. Start a worker of this release to migrate it")
             for _ in range(_ATTEMPTS):
-                engine, self._engine = (
-                    self._engine if meta == self._meta else None,
-                    None,
-                )  # unsound until it has read all
+                engine = self._engine if meta == self._meta else None
+                self._engine = None  # it is unsound until it has read all
                 with suppress(HoleError):  # lessons that it lacked have given way to a snapshot
                     if engine:
                         self._learned = await load_lessons(connection, engine, self._learned)

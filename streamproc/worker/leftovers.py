@@ -7,12 +7,10 @@ from zlib import crc32
 
 import msgspec
 
-from streamproc.events.records import LikeScore, Score, Signal, VoteScore
+from streamproc.events.records import NULL_ONCE_ENDED, LikeScore, Score, Signal, VoteScore
 from streamproc.kafka.connection import Kafka
 from streamproc.kafka.fetching import read_topic
 from streamproc.worker.scoring import Scorer
-
-_ENDED: dict[str, Any] = dict.fromkeys(("headline", "score", "p_popular", "interval", "rising", "reasons"))
 
 
 class _Label(msgspec.Struct, gc=False):
@@ -56,7 +54,7 @@ class Leftovers:
         for (signal, _), value in compress(self._open.items(), engine.are_not_open(list(self._open))):
             engine.version += 1
             record: Any = msgspec.json.decode(value, type=VoteScore if signal == "votes" else LikeScore)
-            blank = _ENDED | ({"expected_votes": None, "net": None} if signal == "votes" else {})
+            blank = dict.fromkeys(["score", *NULL_ONCE_ENDED.intersection(record.__struct_fields__)])
             endings.append(msgspec.structs.replace(record, state="withdrawn", version=engine.version, **blank))
         self._open, self._scorer.checked_topic = {}, self._stamp
         return endings
